@@ -1,0 +1,53 @@
+"""Convex optimisation for kernel methods, with proven bounds on every answer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kernelopt.core.data import Data as Data
+    from kernelopt.core.errors import BackendError as BackendError
+    from kernelopt.core.errors import IndefiniteKernelError as IndefiniteKernelError
+    from kernelopt.core.errors import InputError as InputError
+    from kernelopt.core.errors import KernelOptError as KernelOptError
+    from kernelopt.core.errors import NotCertifiedWarning as NotCertifiedWarning
+    from kernelopt.core.errors import TooLargeError as TooLargeError
+    from kernelopt.core.gram import Gram as Gram
+    from kernelopt.core.solution import Solution as Solution
+    from kernelopt.core.solution import Status as Status
+    from kernelopt.formulations.base import Classifier as Classifier
+    from kernelopt.formulations.base import Formulation as Formulation
+    from kernelopt.formulations.base import NoveltyDetector as NoveltyDetector
+    from kernelopt.formulations.base import Regressor as Regressor
+    from kernelopt.solving import solve as solve
+
+# Names load on first use: CVXPY and Numba take a second each, and `--help` needs neither.
+_EXPORTS = {
+    "core.data": ["Data"],
+    "core.errors": [
+        "BackendError",
+        "IndefiniteKernelError",
+        "InputError",
+        "KernelOptError",
+        "NotCertifiedWarning",
+        "TooLargeError",
+    ],
+    "core.gram": ["Gram"],
+    "core.solution": ["Solution", "Status"],
+    "formulations.base": ["Classifier", "Formulation", "NoveltyDetector", "Regressor"],
+    "solving": ["solve"],
+}
+_SUBPACKAGES = ["formulations", "kernels"]
+_HOME = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = [*_HOME, *_SUBPACKAGES]
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBPACKAGES:
+        return import_module(f"kernelopt.{name}")
+    if name in _HOME:
+        return getattr(import_module(f"kernelopt.{_HOME[name]}"), name)
+    raise AttributeError(f"module 'kernelopt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

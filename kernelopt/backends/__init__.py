@@ -1,0 +1,1 @@
+"""Back ends: the adapters between a formulation and whatever solves it."""

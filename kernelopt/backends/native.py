@@ -1,0 +1,47 @@
+"""The adapter for hand-written solvers."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernelopt.backends.base import Attempt, Backend, Job
+from kernelopt.core.errors import InputError
+from kernelopt.core.threads import own_threads
+from kernelopt.native.driver import drive
+
+NATIVE_NAMES = ("smo", "mirror", "newton")
+
+
+@dataclass
+class NativeBackend(Backend):
+    """Runs the method of this name, on any formulation whose native form has one."""
+
+    name: str
+    records_history = True
+
+    def refusal(self, job: Job) -> str | None:
+        if job.native is None:
+            return "it has no native form, only a CVXPY model"
+        if self.name not in job.native.methods():
+            return "that method is written for other problems"
+        return None
+
+    def run(self, job: Job) -> Iterator[Attempt]:
+        assert job.native is not None
+        method = job.native.methods()[self.name]
+        if job.options:
+            known = list(inspect.signature(method).parameters)[1:]
+            if unknown := [option for option in job.options if option not in known]:
+                raise InputError(
+                    f"Back end {self.name!r} has no option {unknown[0]!r} for {job.name}; it "
+                    f"takes {known or 'none'}."
+                )
+        answers = drive(method(job.request, **job.options), job.request.tol, job.record)
+        while True:
+            # Not held across the yield: the judge's factorisations want BLAS's threads back.
+            with own_threads():
+                answer = next(answers, None)
+            if answer is None:
+                return
+            claim = "converged" if answer.gap <= job.request.tol else "not converged"
+            yield Attempt(answer.point, claim, answer.upper, len(job.history))

@@ -1,0 +1,27 @@
+"""The one way in which inner loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile with Numba: cached on disk, and free to run in several threads at once.
+
+    Sums may be reordered, which lets them use vector instructions. NaN and infinities keep
+    their meaning.
+    """
+    return _compile(function, {"reassoc", "contract", "nsz"})
+
+
+def compiled_in_order(function: Function) -> Function:
+    """Like `compiled`, for arithmetic that depends on where each rounding falls."""
+    return _compile(function, {"contract"})
+
+
+def _compile(function: Function, liberties: set[str]) -> Function:
+    jit = numba.njit(cache=True, nogil=True, fastmath=liberties, error_model="numpy")
+    return cast(Function, jit(function))

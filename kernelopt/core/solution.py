@@ -1,0 +1,141 @@
+"""The answer to a solve."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelopt.core.checks import check_finite, real_array
+from kernelopt.core.data import as_list_of_matrices
+from kernelopt.core.errors import InputError
+from kernelopt.core.typing import Matrix, Point, Vector
+
+
+class Status(StrEnum):
+    """What is known about an answer. Bounds hold whatever the status."""
+
+    CERTIFIED = "certified"
+    """The proven gap is within the tolerance."""
+    GAP_OPEN = "gap_open"
+    """The back end could get no closer."""
+    TIME_LIMIT = "time_limit"
+    """Time ran out first."""
+    STOPPED = "stopped"
+    """The callback asked to stop."""
+    INFEASIBLE = "infeasible"
+    """It is proved that no point meets the constraints."""
+    UNVERIFIED = "unverified"
+    """The formulation has no certificate, so the answer rests on the solver's word."""
+    FAILED = "failed"
+    """The back end returned no point."""
+
+
+class Step(NamedTuple):
+    """One row of a solve's history, as the solver saw it."""
+
+    iteration: int
+    seconds: float
+    lower: float
+    upper: float
+    gap: float
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A point, with proven bounds lower <= optimum <= upper. Index it by variable name.
+
+    Attributes
+    ----------
+    objective
+        The value of the returned model.
+    gap
+        (upper - lower) relative to the larger bound.
+    message
+        Why the answer is not certified, and what to try. Empty if it is.
+    claim
+        What the back end itself said of its answer.
+    timings
+        Seconds spent to "build", "solve" and "certify".
+    history
+        One `Step` for each iteration of a native back end, or each run of a CVXPY one.
+    """
+
+    formulation: str
+    backend: str
+    status: Status
+    objective: float
+    lower: float
+    upper: float
+    gap: float
+    seconds: float
+    iterations: int = field(repr=False)
+    message: str = field(repr=False)
+    claim: str = field(repr=False)
+    timings: Mapping[str, float] = field(repr=False)
+    history: tuple[Step, ...] = field(repr=False)
+    variables: Point = field(repr=False)
+    classes: NDArray[Any] | None = field(repr=False)
+    labelled: int = field(repr=False)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.variables:
+            raise KeyError(f"No variable {name!r}; this solution has {list(self.variables)}.")
+        return self.variables[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.variables
+
+    @property
+    def expansion(self) -> Matrix:
+        """Coefficients c, one row a kernel, with f(x) = sum_i k_i(x)'c_i + intercept."""
+        if "kernel_coef" in self:
+            return np.asarray(self["kernel_coef"])
+        if "coef" not in self:
+            raise InputError(
+                f"This {self.status} solution of {self.formulation} has no variable named "
+                f"'coef', so it cannot predict. {self.message}".strip()
+            )
+        return np.outer(self.variables.get("weights", 1.0), self["coef"])
+
+    def decision_function(self, K_new: Any) -> Vector:
+        """Evaluate the learned function on new samples.
+
+        Parameters
+        ----------
+        K_new
+            Kernel values of shape (new samples, training samples), as from `kernel(X_new, X)` or
+            the lazy `gram.cross(X_new)`: one matrix for each training kernel, in the same order.
+        """
+        matrices, expansion = as_list_of_matrices("K_new", K_new), self.expansion
+        if len(matrices) != len(expansion):
+            raise InputError(
+                f"The model was trained on {len(expansion)} kernel matrices, but K_new holds "
+                f"{len(matrices)}. Pass one for each, in the same order."
+            )
+        matrices = [m if hasattr(m, "shape") else real_array("K_new", m) for m in matrices]
+        shapes = {matrix.shape for matrix in matrices}
+        # Unlabelled samples need no column if the model does not use them.
+        widths = {expansion.shape[1]}
+        if not expansion[:, self.labelled :].any():
+            widths.add(self.labelled)
+        shape = matrices[0].shape
+        if len(shapes) > 1 or len(shape) != 2 or shape[1] not in widths:
+            raise InputError(
+                f"Each matrix in K_new must have the shape (new samples, {expansion.shape[1]}), "
+                f"as from kernel(X_new, X_train); got {sorted(shapes)}."
+            )
+        values = np.full(shape[0], float(self.variables.get("intercept", 0.0)))
+        with np.errstate(invalid="ignore"):
+            for matrix, coef in zip(matrices, expansion, strict=True):
+                if coef.any():
+                    values += np.ravel(matrix @ coef[: shape[1]])
+        check_finite("K_new", values)
+        return values
+
+    def predict(self, K_new: Any) -> NDArray[Any]:
+        """The caller's own labels for a classifier; otherwise the decision function."""
+        values = self.decision_function(K_new)
+        return values if self.classes is None else self.classes[(values > 0).astype(int)]

@@ -1,0 +1,19 @@
+"""The formulations. Each is a dataclass of hyperparameters that builds a CVXPY problem."""
+
+from kernelopt.formulations.mkl_hierarchical import HierarchicalMKL
+from kernelopt.formulations.mkl_norm import LpMKL, SimplexMKL
+from kernelopt.formulations.mkl_sdp import MKLSDP
+from kernelopt.formulations.mkl_trace import MKLQCQP, MKLSOCP, BlockL1MKL
+from kernelopt.formulations.svm import SVMDual, SVMPrimal
+
+__all__ = [
+    "MKLQCQP",
+    "MKLSDP",
+    "MKLSOCP",
+    "BlockL1MKL",
+    "HierarchicalMKL",
+    "LpMKL",
+    "SVMDual",
+    "SVMPrimal",
+    "SimplexMKL",
+]

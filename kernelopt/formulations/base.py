@@ -1,0 +1,105 @@
+"""The bases of all formulations."""
+
+import functools
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import cvxpy as cp
+
+from kernelopt.core.certificate import Certificate
+from kernelopt.core.data import Data
+from kernelopt.core.errors import InputError
+from kernelopt.core.typing import Point
+from kernelopt.native.problem import NativeProblem
+
+
+class Formulation(ABC):
+    """A convex problem, declared once. Subclasses are dataclasses of hyperparameters.
+
+    Only `build` is required. Variables named "coef" and "intercept" define the predictor
+    K coef + intercept. `certify` adds proven bounds, and `reduce` the hand-written solvers.
+    """
+
+    supports_sample_weight: ClassVar[bool] = False
+    supports_missing_entries: ClassVar[bool] = False
+    needs_psd: ClassVar[bool] = False
+    infeasible_advice: ClassVar[str] = "No point meets its constraints: relax them."
+
+    @abstractmethod
+    def build(self, data: Data) -> cp.Problem:
+        """Return the problem for this data, which has been through `prepare`."""
+
+    def __init_subclass__(cls) -> None:
+        # So that `build` sees checked data and signed labels, even when called directly.
+        if build := vars(cls).get("build"):
+
+            @functools.wraps(build)
+            def build_prepared(self: Formulation, data: Data) -> Any:
+                return build(self, self.prepare(data))
+
+            cls.build = build_prepared  # type: ignore[method-assign]
+
+    def __post_init__(self) -> None:
+        self.check_parameters()
+
+    def check_parameters(self) -> None:  # noqa: B027  (optional)
+        """Raise `InputError` for a hyperparameter out of range."""
+
+    def prepare(self, data: Data) -> Data:
+        """Refuse data that this formulation cannot take, and return it as `build` sees it."""
+        name = type(self).__name__
+        self.check_parameters()
+        if not isinstance(data, Data):
+            raise InputError(f"{name} takes Data(K, y), not {type(data).__name__}.")
+        if data.weighted and not self.supports_sample_weight:
+            raise InputError(
+                f"{name} does not take sample weights. Leave them out, or use data.sample_weight "
+                "in its build method and set supports_sample_weight = True."
+            )
+        if data.has_missing and not self.supports_missing_entries:
+            raise InputError(
+                f"The matrix holds NaN, which {name} cannot take. Fill the missing entries first."
+            )
+        if self.needs_psd:
+            data.screen_psd()
+        return data
+
+    def recover(self, data: Data, values: Point) -> Point:
+        """Read the answer from a solved problem.
+
+        `values` holds each named variable, and the multiplier of each labelled constraint.
+        """
+        return values
+
+    def certify(self, data: Data, point: Point) -> Certificate | None:
+        """Move any point into the feasible set, and prove bounds on the optimum from it."""
+        return None
+
+    def is_infeasible(self, data: Data) -> bool | None:
+        """Check a solver's claim that there is no solution. None if it cannot be checked."""
+        return None
+
+    def reduce(self, data: Data) -> NativeProblem | None:
+        """Return the same problem in a form that hand-written solvers take."""
+        return None
+
+
+class Classifier(Formulation):
+    """A formulation for two classes. `build` sees the labels as -1 and +1."""
+
+    def prepare(self, data: Data) -> Data:
+        return super().prepare(data).signed()
+
+
+class Regressor(Formulation):
+    """A formulation for real-valued targets."""
+
+    def prepare(self, data: Data) -> Data:
+        data = super().prepare(data)
+        if data.y.dtype.kind not in "biuf":
+            raise InputError(f"Regression needs numbers in y, not values of type {data.y.dtype}.")
+        return data
+
+
+class NoveltyDetector(Formulation):
+    """A formulation without labels, whose predictor is negative on novel samples."""

@@ -1,0 +1,90 @@
+"""What SVM and MKL classifiers share: their native form, and the certificate."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from kernelopt.core import psd
+from kernelopt.core.bank import Bank
+from kernelopt.core.certificate import Certificate
+from kernelopt.core.checks import check_number
+from kernelopt.core.data import Data
+from kernelopt.core.stored import StoredGram
+from kernelopt.core.threads import own_threads
+from kernelopt.core.typing import Point, Vector
+from kernelopt.formulations.base import Classifier
+from kernelopt.formulations.blocks import sample_costs
+from kernelopt.native.box import Hinge
+from kernelopt.native.machine import Machine
+from kernelopt.native.mkl import MKLProblem
+from kernelopt.native.problem import NativeProblem, Request
+from kernelopt.native.svm import SVMProblem
+from kernelopt.native.weight_sets import WeightSet, lp_ball
+
+
+@dataclass
+class MarginClassifier(Classifier):
+    """A hinge loss, on a kernel whose weights come from some set."""
+
+    C: float = 1.0
+
+    supports_sample_weight = True
+    needs_psd = True
+    infeasible_advice = "The classes cannot be separated, as a hard margin needs: use a finite C."
+
+    @abstractmethod
+    def weight_set(self, data: Data) -> WeightSet:
+        """The weights allowed on the caller's kernels."""
+
+    def read_weights(self, data: Data, values: Point) -> Vector:
+        """Find the kernel weights among a solved problem's variables and multipliers."""
+        return np.asarray(values["weights"])
+
+    def check_parameters(self) -> None:
+        check_number("C", self.C, above=0, allow_inf=True)
+
+    def machine(self, data: Data) -> Machine:
+        return Machine(
+            Hinge.of(data.y, sample_costs(data, self.C)), data.grams, self.weight_set(data)
+        )
+
+    def reduce(self, data: Data) -> NativeProblem | None:
+        return MKLProblem(self.machine(data))
+
+    def recover(self, data: Data, values: Point) -> Point:
+        weights = self.weight_set(data).repair(self.read_weights(data, values))
+        return self.with_predictor(data, values["alpha"], weights)
+
+    def with_predictor(self, data: Data, alpha: Vector, weights: Vector) -> Point:
+        """Add coefficients from a few SMO sweeps on the learned kernel, started at alpha.
+
+        A conic solver's alpha gives a good lower bound but a loose upper one, because the hinge
+        loss feels its error to first order. The lower bound stays the solver's own.
+        """
+        best = min(self._sweeps(data, weights, {"alpha": alpha}, 8), key=lambda each: each.upper)
+        return {"alpha": alpha, "weights": weights, "coef": best.point["coef"]}
+
+    def is_infeasible(self, data: Data) -> bool | None:
+        # Some combination of the kernels separates the classes if and only if their sum does.
+        traces = data.grams.traces
+        weights = 1 / np.where(traces > 0, traces, 1.0)
+        return math.inf == self.C and self._sweeps(data, weights, None, 200)[-1].infeasible
+
+    def _sweeps(
+        self, data: Data, weights: Vector, start: Point | None, count: int
+    ) -> list[Certificate]:
+        learned = Bank([StoredGram(data.grams.combine(weights).dense())])
+        svm = SVMProblem(replace(self.machine(data), bank=learned, weight_set=lp_ball(1, 1)))
+        with own_threads():
+            return list(islice(svm.smo(Request(0.0, start=start)), count))
+
+    def certify(self, data: Data, point: Point) -> Certificate:
+        machine = self.machine(data)
+        weights = machine.weight_set.repair(np.asarray(point["weights"], dtype=np.float64))
+        certificate = machine.certify(point["alpha"], point.get("coef"), weights)
+        for combination in machine.weight_set.psd_combinations(weights):
+            psd.check_combination(data.grams, combination)
+        return certificate

@@ -1,0 +1,78 @@
+"""The support vector machine, as a primal and as a dual."""
+
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+
+from kernelopt.core.certificate import Certificate
+from kernelopt.core.data import Data
+from kernelopt.core.typing import Point, Vector
+from kernelopt.formulations.blocks import dual_box, factors, hinge
+from kernelopt.formulations.machine import MarginClassifier
+from kernelopt.native.problem import NativeProblem
+from kernelopt.native.svm import SVMProblem
+from kernelopt.native.weight_sets import WeightSet, lp_ball
+
+
+class SingleKernel(MarginClassifier):
+    """A margin classifier on one kernel, whose weight is 1."""
+
+    def prepare(self, data: Data) -> Data:
+        data = super().prepare(data)
+        _ = data.gram  # Refuses a bank of several.
+        return data
+
+    def weight_set(self, data: Data) -> WeightSet:
+        return lp_ball(1, 1)
+
+    def read_weights(self, data: Data, values: Point) -> Vector:
+        return np.ones(1)
+
+    def reduce(self, data: Data) -> NativeProblem:
+        return SVMProblem(self.machine(data))
+
+    def certify(self, data: Data, point: Point) -> Certificate:
+        return super().certify(data, {**point, "weights": np.ones(1)})
+
+
+@dataclass
+class SVMPrimal(SingleKernel):
+    """The soft-margin SVM on features L, where K = L L'.
+
+    minimise    |w|^2 / 2 + C sum(slack)
+    subject to  y (L w + intercept) >= 1 - slack,  slack >= 0
+
+    Parameters
+    ----------
+    C
+        The price of slack. `inf` is the hard margin.
+    """
+
+    def build(self, data: Data) -> cp.Problem:
+        (L,) = factors(data)
+        w = cp.Variable(L.shape[1], name="w")
+        loss, margins = hinge(data, self.C, L @ w)
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + loss), margins)
+
+
+@dataclass
+class SVMDual(SingleKernel):
+    """The soft-margin SVM in its multipliers, with u = y * alpha.
+
+    maximise    sum(alpha) - u'Ku / 2
+    subject to  0 <= alpha <= C,  sum(u) = 0
+
+    Parameters
+    ----------
+    C
+        The price of slack. `inf` is the hard margin.
+    """
+
+    def build(self, data: Data) -> cp.Problem:
+        alpha, u, box = dual_box(data, self.C)
+        (L,) = factors(data)
+        # A thin factor is faster and sturdier than the matrix; a square one is slower.
+        thin = L.shape[1] < len(L) / 2
+        form = cp.sum_squares(L.T @ u) if thin else cp.quad_form(u, cp.psd_wrap(L @ L.T))
+        return cp.Problem(cp.Maximize(cp.sum(alpha) - form / 2), box)

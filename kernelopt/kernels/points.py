@@ -1,0 +1,140 @@
+"""Vector samples, held in whichever form makes their inner products fastest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from kernelopt.core.checks import check_finite, real_array
+from kernelopt.core.errors import InputError
+from kernelopt.core.jit import compiled
+from kernelopt.core.typing import Indices, Matrix, Vector
+
+# With fewer non-zeros than this, skipping the zeros beats BLAS.
+SPARSE_DENSITY = 0.25
+# Up to this many features, one side of a sparse product is made dense, a tile at a time.
+NARROW = 1024
+
+
+@dataclass(eq=False)
+class Points:
+    """Some rows of a table of vectors. Selecting rows copies only their numbers.
+
+    Attributes
+    ----------
+    table
+        A dense array or a CSR array, with `origin` subtracted from it.
+    """
+
+    table: Any
+    origin: Vector | None
+    rows: Indices
+    squared_norms: Vector
+
+    @classmethod
+    def of(cls, X: Any, training: "Points | None" = None, centre: bool = False) -> "Points":
+        """Check and copy samples. New ones take the form and the origin of the training ones.
+
+        With `centre`, dense samples are moved to their mean: distances computed from inner
+        products lose digits far from the origin.
+        """
+        table = _as_table(X)
+        given_sparse = scipy.sparse.issparse(table)
+        if training is None:
+            filled = table.nnz if given_sparse else np.count_nonzero(table)
+            sparse = filled < SPARSE_DENSITY * table.shape[0] * table.shape[1]
+            sparse &= given_sparse or table.shape[1] <= NARROW
+            origin = np.ravel(table.mean(axis=0)) if centre and not sparse else None
+        elif table.shape[1] == training.width:
+            sparse, origin = training.sparse, training.origin
+        else:
+            raise InputError(
+                f"The new samples have {table.shape[1]} features, but the training samples have "
+                f"{training.width}. Pass the same columns, in the same order."
+            )
+        if sparse:
+            table = scipy.sparse.csr_array(table)
+            squared_norms = table.multiply(table).sum(axis=1)
+        else:
+            table = table.toarray() if given_sparse else table
+            if origin is not None:
+                table -= origin
+            squared_norms = np.einsum("ij,ij->i", table, table)
+        return cls(table, origin, np.arange(table.shape[0]), squared_norms)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: slice | Indices) -> "Points":
+        return Points(self.table, self.origin, self.rows[index], self.squared_norms[index])
+
+    @property
+    def width(self) -> int:
+        return int(self.table.shape[1])
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.table, np.ndarray)
+
+    @cached_property
+    def values(self) -> Any:
+        """The selected rows, dense or CSR."""
+        whole = np.array_equal(self.rows, np.arange(self.table.shape[0]))
+        return self.table if whole else self.table[self.rows]
+
+    @cached_property
+    def _by_feature(self) -> Any:
+        if self.sparse and self.width > NARROW:
+            return self.values.T.tocsr()
+        return np.ascontiguousarray(self.dense().T)
+
+    def dense(self) -> Matrix:
+        return np.asarray(self.values.toarray() if self.sparse else self.values)
+
+    def inner(self, other: "Points") -> Matrix:
+        """Return the inner product of each of these points with each of the others."""
+        if not self.sparse:
+            return np.asarray(self.values @ other._by_feature)
+        if self.width > NARROW:
+            return np.asarray((self.values @ other._by_feature).toarray())
+        table = self.table
+        return _sparse_inner(table.indptr, table.indices, table.data, self.rows, other._by_feature)
+
+
+def _as_table(X: Any) -> Any:
+    if scipy.sparse.issparse(X):
+        table = scipy.sparse.csr_array(X, dtype=np.float64, copy=True)
+        values = table.data
+    else:
+        table = values = np.array(real_array("X", X), dtype=np.float64, order="C")
+    if table.ndim != 2 or 0 in table.shape:
+        raise InputError(
+            f"X must have shape (samples, features), with at least one of each; got {table.shape}. "
+            "Use X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one sample."
+        )
+    check_finite("X", values)
+    return table
+
+
+@compiled
+def _sparse_inner(
+    starts: Indices, features: Indices, values: Vector, rows: Indices, right: Matrix
+) -> Matrix:
+    """Multiply some rows of a CSR matrix by a dense one."""
+    out = np.zeros((len(rows), right.shape[1]))
+    for i in range(len(rows)):
+        start, stop = starts[rows[i]], starts[rows[i] + 1]
+        spare = (stop - start) % 4
+        for k in range(start, start + spare):
+            f, a = features[k], values[k]
+            for j in range(right.shape[1]):
+                out[i, j] += a * right[f, j]
+        # Four features at a time, so that the result is loaded and stored less often.
+        for k in range(start + spare, stop, 4):
+            f, g, h, n = features[k], features[k + 1], features[k + 2], features[k + 3]
+            a, b, c, d = values[k], values[k + 1], values[k + 2], values[k + 3]
+            for j in range(right.shape[1]):
+                out[i, j] += a * right[f, j] + b * right[g, j] + c * right[h, j] + d * right[n, j]
+    return out

@@ -1,0 +1,36 @@
+"""Deciding when a hand-written solver stops."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from kernelopt.core.certificate import Certificate
+
+PATIENCE = 100
+
+
+def drive(
+    iterates: Iterator[Certificate], tol: float, carry_on: Callable[[Certificate], bool]
+) -> Iterator[Certificate]:
+    """Yield the best iterate when its gap reaches `tol`; if resumed, go on to a smaller gap.
+
+    `carry_on` sees every iterate, and may end the run. So does a stall: when neither bound has
+    moved for half of all the iterations. The best iterate is then yielded one last time.
+    """
+    best = offered = None
+    lower, upper, last_progress = -math.inf, math.inf, 0
+    for count, iterate in enumerate(iterates, start=1):
+        if best is None or iterate.infeasible or not iterate.gap > best.gap:
+            best = iterate
+        if not carry_on(iterate) or iterate.infeasible:
+            break
+        if best.gap <= tol and best is not offered:
+            yield (offered := best)
+            tol = best.gap / 4
+        noticeable = 1e-3 * min(abs(upper - lower), abs(iterate.lower), abs(iterate.upper))
+        if iterate.lower - lower > noticeable or upper - iterate.upper > noticeable:
+            lower, upper = max(lower, iterate.lower), min(upper, iterate.upper)
+            last_progress = count
+        elif count - last_progress > max(PATIENCE, last_progress):
+            break
+    if best is not None and best is not offered:
+        yield best

@@ -1,0 +1,112 @@
+"""The native form of SVM and MKL: a dual box, a bank of kernels and a set of weights.
+
+minimise over weights   maximise over u in the box   targets'u - sum_i weights_i u'K_i u / 2
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kernelopt.core import psd
+from kernelopt.core.bank import Bank
+from kernelopt.core.certificate import Certificate
+from kernelopt.core.errors import InputError
+from kernelopt.core.typing import EPSILON, Matrix, Point, Vector
+from kernelopt.native.box import Box
+from kernelopt.native.weight_sets import WeightSet
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """What each kernel makes of one vector u.
+
+    Attributes
+    ----------
+    outputs
+        K_i u, one row a kernel.
+    forms
+        u'K_i u, with rounding errors below 0 removed.
+    reach
+        sum_j |u_j| sqrt(K_i[j, j]). Rounding errors in the other two are proportional to it.
+    """
+
+    u: Vector
+    outputs: Matrix
+    forms: Vector
+    reach: Vector
+
+    @property
+    def largest_forms(self) -> Vector:
+        return self.forms + EPSILON * self.reach**2
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """The problem's data, and the bounds that any point gives on its optimum."""
+
+    box: Box
+    bank: Bank
+    weight_set: WeightSet
+
+    @cached_property
+    def lengths(self) -> Matrix:
+        """sqrt(k_i(x, x)) for each kernel and variable."""
+        return np.sqrt(np.abs(self.bank.diagonals[:, self.box.rows]))
+
+    def outputs(self, u: Vector) -> Matrix:
+        return self.bank.products(self.box.spread(u, self.bank.size))[:, self.box.rows]
+
+    def respond(self, u: Vector, outputs: Matrix | None = None) -> Response:
+        """Gather what the bounds need. Solvers pass the outputs that they keep up to date."""
+        outputs = self.outputs(u) if outputs is None else outputs
+        forms = outputs @ u
+        psd.check_quadratic_forms(self.bank, forms, u)
+        return Response(u, outputs, np.maximum(forms, 0.0), self.lengths @ np.abs(u))
+
+    def start(self, point: Point | None) -> tuple[Vector, Vector]:
+        """Return a feasible u and a position, from an earlier solution if there is one."""
+        u, weights = np.zeros(len(self.box.rows)), np.zeros(len(self.bank))
+        if point is not None:
+            alpha, given = np.asarray(point["alpha"]), np.asarray(point.get("weights", weights))
+            if alpha.shape != u.shape or given.shape != weights.shape:
+                raise InputError(
+                    f"warm_start has {alpha.size} multipliers and {given.size} kernel weights, but "
+                    f"this problem has {u.size} and {weights.size}. Start from the same samples."
+                )
+            u, weights = self.box.signs * alpha, given
+        return self.box.repair(u), self.weight_set.position(self.weight_set.repair(weights))
+
+    def lower_bound(self, dual: Response) -> float:
+        """The dual objective at a feasible u; +inf if u is a ray along which it grows for ever."""
+        gain = float(self.box.targets @ dual.u)
+        if self.box.unbounded and gain > 0 and (dual.forms <= 10 * EPSILON * dual.reach**2).all():
+            return math.inf
+        return gain - self.weight_set.penalty(dual.largest_forms) / 2
+
+    def bounds(self, dual: Response, primal: Response, weights: Vector) -> Certificate:
+        """The lower bound from one vector; the upper from the predictor that another defines."""
+        regulariser = self.weight_set.regulariser(weights, primal.largest_forms)
+        error = (EPSILON * np.abs(weights) * primal.reach) @ self.lengths
+        fit = self.box.fit(weights @ primal.outputs, regulariser, error)
+        point = {
+            "alpha": self.box.signs * dual.u + 0.0,
+            "weights": weights,
+            "coef": self.box.spread(fit.scale * primal.u, self.bank.size),
+            "intercept": fit.intercept,
+        }
+        return Certificate(point, self.lower_bound(dual), fit.value)
+
+    def certify(self, alpha: Vector, coef: Vector | None, weights: Vector) -> Certificate:
+        """Compute the bounds afresh from any alpha, any coefficients and feasible weights."""
+        dual = primal = self.respond(self.box.repair(self.box.signs * alpha))
+        if coef is not None:
+            # A sample may own several variables; its coefficient goes to the first.
+            _, first = np.unique(self.box.rows, return_index=True)
+            u = np.zeros(len(dual.u))
+            u[first] = np.nan_to_num(np.asarray(coef)[self.box.rows[first]], posinf=0, neginf=0)
+            # A solver's coefficients are its dual point, unless it polished or rescaled them.
+            if not np.allclose(u, dual.u, rtol=1e-9, atol=0):
+                primal = self.respond(u)
+        return self.bounds(dual, primal, weights)

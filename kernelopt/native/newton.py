@@ -1,0 +1,117 @@
+"""Mirror descent in the Newton metric: each step minimises a damped quadratic model."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import scipy.linalg
+import scipy.optimize
+
+from kernelopt.core.typing import Indices, Matrix, Vector
+from kernelopt.native.geometry import Geometry, Simplices
+from kernelopt.native.mirror import Evaluation, StepRule, mirror_descent
+from kernelopt.native.steps import SpectralStep
+
+NEW_COORDINATES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """gradient'd + (|root d|^2 + damping'd^2) / 2, where d is the move from `centre`."""
+
+    centre: Vector
+    gradient: Vector
+    root: Matrix
+    damping: Vector
+
+    def __call__(self, position: Vector) -> Evaluation:
+        move = position - self.centre
+        bend = (self.root @ move) @ self.root + self.damping * move
+        return Evaluation(position, float(move @ (self.gradient + bend / 2)), self.gradient + bend)
+
+
+class NewtonStep(StepRule[Evaluation]):
+    """The damping falls while the model predicts well, and rises when it does not."""
+
+    def __init__(self, geometry: Geometry, size: float = 1.0) -> None:
+        self.geometry = geometry
+        self._damping = P["d0"] / size
+        self._predicted = 0.0
+
+    def propose(self, current: Evaluation) -> Vector:
+        assert current.curvature is not None
+        root = current.curvature()
+        slope = abs(current.gradient @ current.position) / (current.position @ current.position)
+        slope = abs(current.gradient @ current.position) / current.position.sum()
+        damping = self._damping * (P["a"] * (root**2).sum(axis=0) + P["b"] * (slope or 1.0))
+        model = Model(current.position, current.gradient, root, damping)
+        if isinstance(self.geometry, Simplices):
+            position = _minimise_exactly(model, self.geometry)
+        else:
+            position = _minimise_roughly(model, self.geometry)
+        self._predicted = -model(position).value
+        return position
+
+    def accepts(self, current: Evaluation, trial: Evaluation) -> bool:
+        achieved = current.value - trial.value
+        noise = P["n"] * current.uncertainty + 1e-14 * abs(current.value)
+        if achieved + noise < 0:
+            self._damping = min(self._damping * P["up"], 1e12)
+            return False
+        if achieved + noise > 0.5 * self._predicted:
+            self._damping = max(self._damping / P["down"], 1e-9)
+        elif achieved + noise < 0.2 * self._predicted:
+            self._damping *= 2
+        return True
+
+
+P = {"d0": 1.0, "a": 0.0, "b": 1.0, "n": 0.1, "up": 5, "down": 3}
+
+
+def _minimise_roughly(model: Model, geometry: Geometry) -> Vector:
+    """Run mirror descent on the model, whose evaluations cost next to nothing."""
+    best = previous = model(model.centre)
+    for trial in islice(mirror_descent(model, SpectralStep(geometry), model.centre), 1, 200):
+        best = min(best, trial, key=lambda evaluation: evaluation.value)
+        if abs(trial.value - previous.value) <= 1e-5 * abs(best.value):
+            break
+        previous = trial
+    return best.position
+
+
+def _minimise_exactly(model: Model, simplices: Simplices) -> Vector:
+    """Minimise over few coordinates, adding those that want to grow until none does."""
+    position, chosen = model.centre, model.centre > 0
+    if chosen.sum() > 4 * NEW_COORDINATES:
+        chosen[:] = False
+    gradient = model.gradient
+    for _ in range(10):
+        advantage = simplices.sums(gradient * position)[simplices.groups] - gradient
+        best_of_group = advantage == simplices.maxima(advantage)[simplices.groups]
+        wanted = np.flatnonzero(~chosen & (advantage > 0))
+        if position is not model.centre and not len(wanted):
+            break
+        chosen[wanted[np.argsort(-advantage[wanted])[:NEW_COORDINATES]]] = True
+        position = _minimise_over(model, simplices, np.flatnonzero(chosen | best_of_group))
+        gradient, chosen = model(position).gradient, position > 0
+    return position
+
+
+def _minimise_over(model: Model, simplices: Simplices, chosen: Indices) -> Vector:
+    """Solve as non-negative least squares, with a heavy row for each group's sum."""
+    root, sums = model.root[:, chosen], simplices.membership[:, chosen]
+    hessian = root.T @ root + np.diag(model.damping[chosen])
+    linear = model(np.zeros_like(model.centre)).gradient[chosen]
+    # A constant within a group changes nothing; removing it keeps the sums' multipliers small.
+    linear -= simplices.sums(model.gradient * model.centre) @ sums
+    hessian.flat[:: len(chosen) + 1] *= 1 + 1e-12
+    triangle = scipy.linalg.cholesky(hessian, check_finite=False)
+    target = -scipy.linalg.solve_triangular(triangle, linear, trans="T", check_finite=False)
+    heavy = 1e4 * np.sqrt(max(hessian.max(), np.abs(linear).max()))
+    position = np.zeros_like(model.centre)
+    position[chosen], _ = scipy.optimize.nnls(
+        np.vstack([heavy * sums, triangle]),
+        np.concatenate([np.full(len(sums), heavy), target]),
+        maxiter=50 * len(chosen),
+    )
+    return simplices.normalise(position)

@@ -1,0 +1,28 @@
+"""A support vector machine on one kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernelopt.core.certificate import Certificate
+from kernelopt.native.machine import Machine
+from kernelopt.native.problem import Method, NativeProblem, Request
+from kernelopt.native.smo import SMO
+
+
+@dataclass(frozen=True)
+class SVMProblem(NativeProblem):
+    machine: Machine
+
+    def methods(self) -> dict[str, Method]:
+        return {"smo": self.smo}
+
+    def smo(self, request: Request) -> Iterator[Certificate]:
+        """One iteration is one sweep of block SMO."""
+        machine = self.machine
+        u, weights = machine.start(request.start)
+        smo = SMO(machine.bank[0], machine.box, u, machine.outputs(u)[0])
+        improvable = True
+        while improvable:
+            improvable = smo.sweep(request.deadline)
+            response = machine.respond(smo.u.copy(), smo.outputs[None])
+            yield machine.bounds(response, response, weights)
