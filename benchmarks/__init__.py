@@ -1,0 +1,1 @@
+"""Timings against the fastest peers. Run one with `python -m benchmarks.NAME DATA_FOLDER`."""
