@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from kernelopt.backends.base import Attempt, Backend, Job
@@ -39,7 +40,7 @@ class NativeBackend(Backend):
         answers = drive(method(job.request, **job.options), job.request.tol, job.record)
         while True:
             # Not held across the yield: the judge's factorisations want BLAS's threads back.
-            with own_threads():
+            with nullcontext() if job.native.uses_blas_threads else own_threads():
                 answer = next(answers, None)
             if answer is None:
                 return

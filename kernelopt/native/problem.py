@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from kernelopt.core.certificate import Certificate
 from kernelopt.core.typing import Point
@@ -37,6 +37,11 @@ It need not decide when to stop. Its bounds are only its own view: the judge rec
 
 
 class NativeProblem(ABC):
+    """A problem with its data, and the methods that solve it."""
+
+    # True where the time goes to large factorisations, rather than to the package's own threads.
+    uses_blas_threads: ClassVar[bool] = False
+
     @abstractmethod
     def methods(self) -> dict[str, Method]:
         """The methods that can solve this problem, by back end name, the fastest first."""
