@@ -1,21 +1,32 @@
 """What every kernel shares. A new kernel needs only its fields and `block`."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 
+from kernelopt import kernels  # The combinations subclass Kernel, so they are looked up late.
+from kernelopt.core.checks import check_finite
 from kernelopt.core.errors import InputError
+from kernelopt.core.memory import require_memory
 from kernelopt.core.typing import Matrix, Vector
-from kernelopt.kernels import tiles
+from kernelopt.kernels import parameters, tiles
 from kernelopt.kernels.lazy import KernelGram
 from kernelopt.kernels.tiles import Samples
 
 
 class Kernel(ABC):
-    """A symmetric function k(x, z), evaluated a block at a time."""
+    """A symmetric function k(x, z), evaluated a block at a time.
+
+    Subclasses are dataclasses of parameters. Whatever is fitted to data belongs in the samples
+    that `prepare` returns, so one kernel can serve any number of models.
+    """
+
+    # Makes NumPy's numbers defer to the operators below.
+    __array_ufunc__ = None
 
     @abstractmethod
     def block(self, left: Samples, right: Samples) -> Matrix:
@@ -26,13 +37,35 @@ class Kernel(ABC):
         """Whether every Gram matrix is positive semidefinite by construction."""
         return False
 
+    @property
+    def takes_table(self) -> bool:
+        """Whether samples are rows of numbers, so that a lone column is one feature."""
+        return any(part.takes_table for part in parameters.parts(self))
+
+    @property
+    def single_precision(self) -> bool:
+        """Whether the values carry the rounding errors of float32."""
+        return any(part.single_precision for part in parameters.parts(self))
+
     def prepare(self, X: Any, training: Samples | None = None) -> Samples:
         """Check raw samples and convert them, once, to what `block` takes.
 
         For new samples, `training` is the prepared training set, from which anything fitted to
-        the data must be taken.
+        the data must be taken. By default numbers become a dense array, and anything else an
+        array of objects.
         """
-        return np.array(X)
+        self.refuse_views(X)
+        samples = _as_array(X)
+        if samples.dtype.kind == "f":
+            samples = samples.astype(np.float64, copy=False)
+            check_finite("X", samples)
+        return samples
+
+    def refuse_views(self, X: Any) -> None:
+        if isinstance(X, Mapping):
+            raise InputError(
+                f"X holds the views {list(X)[:10]}: say which one {self!r} takes, with .on(name)."
+            )
 
     def diagonal(self, samples: Samples) -> Vector:
         return tiles.diagonal(self.block, samples)
@@ -51,46 +84,93 @@ class Kernel(ABC):
 
     def gram(self, X: Any) -> KernelGram:
         """Return the matrix k(X_i, X_j) as a `Gram` that computes entries when asked."""
-        return KernelGram(self, self.prepare(X))
+        samples = self.prepare(X)
+        # A copy, so that setting a parameter later does not change this matrix.
+        return KernelGram(parameters.clone(self), samples)
 
     def on(self, columns: Any) -> "Kernel":
-        """Return this kernel on some columns: an index, a slice, a list of indices or a mask."""
-        return OnColumns(self, columns)
+        """Return this kernel on part of each sample.
 
+        Parameters
+        ----------
+        columns
+            The name of a view in a dict or of a column in a DataFrame, a position, a list of
+            either, a slice or a mask. In a list of tables, a position picks one table.
+        """
+        return kernels.OnColumns(self, columns.tolist() if hasattr(columns, "tolist") else columns)
 
-@dataclass(repr=False)
-class OnColumns(Kernel):
-    """A kernel that sees only some columns of the samples."""
+    def normalized(self) -> "Kernel":
+        """Return k(x, z) / sqrt(k(x, x) k(z, z)). A sample with k(x, x) = 0 keeps the value 0."""
+        return kernels.Normalized(self)
 
-    kernel: Kernel
-    columns: Any
+    def centered(self) -> "Kernel":
+        """Return this kernel with the origin of its feature space at the training mean."""
+        return kernels.Centered(self)
 
-    def prepare(self, X: Any, training: Samples | None = None) -> Samples:
-        table = scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else np.asarray(X)
-        try:
-            index = self.columns if isinstance(self.columns, slice) else np.asarray(self.columns)
-            chosen = table[:, np.atleast_1d(np.arange(table.shape[1])[index])]
-        except IndexError as error:
-            raise InputError(
-                f"{self!r} cannot take those columns from samples of shape {table.shape}: {error}."
-            ) from error
-        return self.kernel.prepare(chosen, training)
+    def scaled(self, by: str = "trace") -> "Kernel":
+        """Return this kernel divided by its mean training diagonal, or by its "variance"."""
+        return kernels.Scaled(self, by)
 
-    @property
-    def is_psd(self) -> bool:
-        return self.kernel.is_psd
+    def exp(self) -> "Kernel":
+        """Return exp(k(x, z))."""
+        return kernels.Exp(self)
 
-    def block(self, left: Samples, right: Samples) -> Matrix:
-        return self.kernel.block(left, right)
+    def __add__(self, other: "Kernel | float") -> "Kernel":
+        if isinstance(other, Kernel):
+            return kernels.Sum.of(self, other)
+        if isinstance(other, Real):
+            return kernels.Shifted(self, other) if other else self
+        return NotImplemented
 
-    def diagonal(self, samples: Samples) -> Vector:
-        return self.kernel.diagonal(samples)
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        if isinstance(other, Kernel):
+            return kernels.Product.of(self, other)
+        if isinstance(other, Real):
+            return kernels.Weighted(self, other)
+        return NotImplemented
 
-    def multiply(self, left: Samples, right: Samples, coef: Vector) -> Vector:
-        return self.kernel.multiply(left, right, coef)
+    __radd__, __rmul__ = __add__, __mul__
 
-    def features(self, samples: Samples) -> Matrix | None:
-        return self.kernel.features(samples)
+    def __pow__(self, exponent: int) -> "Kernel":
+        return kernels.Power(self, exponent)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return every parameter, however deeply nested, under a flat name.
+
+        A name that occurs twice takes its view or its kernel as a prefix: `expression_gamma`,
+        `rbf_gamma`, or if that is not enough, `rbf1_gamma`. `deep` is ignored.
+        """
+        return {name: slot.value for name, slot in parameters.slots(self).items()}
+
+    def set_params(self, **values: Any) -> Self:
+        """Set parameters by their flat names. The kernels that this was built from keep theirs."""
+        parameters.update(self, values)
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return parameters.clone(self)
 
     def __repr__(self) -> str:
-        return f"{self.kernel!r}.on({self.columns!r})"
+        return f"{type(self).__name__}()"
+
+
+def _as_array(X: Any) -> Any:
+    if scipy.sparse.issparse(X):
+        remedy = "To keep it sparse, give the kernel a `prepare` method."
+        require_memory(8.0 * np.prod(X.shape, dtype=float), "A dense copy of X", remedy)
+        return X.toarray()
+    if isinstance(X, str | bytes) or not np.iterable(X):
+        raise InputError(f"X must be a collection of samples, not one {type(X).__name__}: use [X].")
+    if hasattr(X, "__array__"):
+        return np.array(X)
+    items = list(X)
+    if all(map(_is_numeric, items)) and len(set(map(np.shape, items))) == 1:
+        return np.array(items)
+    # NumPy would unpack graphs and other containers, and pad strings to the longest.
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _is_numeric(item: Any) -> bool:
+    if isinstance(item, list | tuple):
+        return all(isinstance(entry, Real) for entry in item)
+    return isinstance(item, Real | np.ndarray)

@@ -23,7 +23,10 @@ class KernelGram(Gram):
         self.samples = samples
         self.size = len(samples)
         self.known_psd = kernel.is_psd
-        _check_values(kernel, self.diagonal)
+        if self.size and not self.known_psd:
+            with np.errstate(over="ignore", invalid="ignore"):
+                _check_symmetry(kernel, samples)
+        self._checked_diagonal = checked_diagonal(kernel, samples)
 
     def block(self, rows: Indices, columns: Indices | None = None) -> Matrix:
         if columns is rows:
@@ -40,7 +43,11 @@ class KernelGram(Gram):
         return CrossGram(self, self.samples if rows is None else self.samples[rows]) @ coef
 
     def _diagonal(self) -> Vector:
-        return self.kernel.diagonal(self.samples)
+        return self._checked_diagonal
+
+    @property
+    def single_precision(self) -> bool:
+        return self.kernel.single_precision
 
     def features(self) -> Matrix | None:
         return self.kernel.features(self.samples)
@@ -48,7 +55,7 @@ class KernelGram(Gram):
     def cross(self, X_new: Any) -> "CrossGram":
         """Return the lazy matrix between new samples and these, for `decision_function`."""
         samples = self.kernel.prepare(X_new, self.samples)
-        _check_values(self.kernel, self.kernel.diagonal(samples))
+        checked_diagonal(self.kernel, samples)
         return CrossGram(self, samples)
 
     def __repr__(self) -> str:
@@ -75,9 +82,30 @@ class CrossGram:
         return tiles.matrix(self.training.kernel.block, self.samples, self.training.samples)
 
 
-def _check_values(kernel: "Kernel", diagonal: Vector) -> None:
+def checked_diagonal(kernel: "Kernel", samples: Samples) -> Vector:
+    """Return k(x, x), which is where a PSD kernel overflows first."""
+    if len(samples) == 0:
+        raise InputError(f"{kernel!r} was given no samples; X needs at least one.")
+    diagonal = np.asarray(kernel.diagonal(samples), dtype=np.float64)
     if not np.isfinite(diagonal).all():
         raise InputError(
             f"{kernel!r} overflows or is NaN at sample {np.isfinite(diagonal).argmin()}. "
             "Standardise the features, or lower the kernel's parameters."
+        )
+    return diagonal
+
+
+def _check_symmetry(kernel: "Kernel", samples: Samples) -> None:
+    """Try a few pairs both ways round: mirroring one triangle would hide an asymmetry."""
+    left, right = (samples[np.arange(count) * len(samples) // count] for count in (3, 5))
+    forth, back = np.asarray(kernel.block(left, right)), np.asarray(kernel.block(right, left))
+    if forth.shape != (3, 5):
+        raise InputError(
+            f"The `block` of {kernel!r} has shape {forth.shape} for 3 samples on the left and 5 on "
+            "the right; it must be (3, 5)."
+        )
+    if np.abs(np.subtract(forth, back.T, dtype=float)).max() > 1e-5 * np.abs(forth).max():
+        raise InputError(
+            f"{kernel!r} is not symmetric: k(x, z) must equal k(z, x). For an "
+            "asymmetric score s, use (s(x, z) + s(z, x)) / 2."
         )

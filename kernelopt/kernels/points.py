@@ -26,12 +26,15 @@ class Points:
     ----------
     table
         A dense array or a CSR array, with `origin` subtracted from it.
+    names
+        The columns' names, if the table came with them.
     """
 
     table: Any
     origin: Vector | None
     rows: Indices
     squared_norms: Vector
+    names: list[str] | None
 
     @classmethod
     def of(cls, X: Any, training: "Points | None" = None, centre: bool = False) -> "Points":
@@ -40,6 +43,9 @@ class Points:
         With `centre`, dense samples are moved to their mean: distances computed from inner
         products lose digits far from the origin.
         """
+        names = column_names(X)
+        if names and training is not None and training.names and names != training.names:
+            X = _reordered(X, training.names)
         table = _as_table(X)
         given_sparse = scipy.sparse.issparse(table)
         if training is None:
@@ -62,13 +68,14 @@ class Points:
             if origin is not None:
                 table -= origin
             squared_norms = np.einsum("ij,ij->i", table, table)
-        return cls(table, origin, np.arange(table.shape[0]), squared_norms)
+        return cls(table, origin, np.arange(table.shape[0]), squared_norms, names)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, index: slice | Indices) -> "Points":
-        return Points(self.table, self.origin, self.rows[index], self.squared_norms[index])
+        rows, squared_norms = self.rows[index], self.squared_norms[index]
+        return Points(self.table, self.origin, rows, squared_norms, self.names)
 
     @property
     def width(self) -> int:
@@ -103,9 +110,26 @@ class Points:
         return _sparse_inner(table.indptr, table.indices, table.data, self.rows, other._by_feature)
 
 
+def column_names(X: Any) -> list[str] | None:
+    """Return a DataFrame's column names, unless any is a mere number."""
+    names = list(getattr(X, "columns", [None]))
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def _reordered(frame: Any, names: list[str]) -> Any:
+    if sorted(frame.columns) != sorted(set(names)):
+        raise InputError(
+            "The new samples and the training samples differ in the columns "
+            f"{sorted(set(names) ^ set(frame.columns))[:10]}, or repeat a name. Pass the same ones."
+        )
+    return frame[names]
+
+
 def _as_table(X: Any) -> Any:
     if scipy.sparse.issparse(X):
         table = scipy.sparse.csr_array(X, dtype=np.float64, copy=True)
+        table.sum_duplicates()
+        table.eliminate_zeros()
         values = table.data
     else:
         table = values = np.array(real_array("X", X), dtype=np.float64, order="C")

@@ -1,6 +1,6 @@
 """Evaluating a kernel in tiles that fit in cache, on all cores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ Samples: TypeAlias = Any
 """Prepared samples: anything with a length that slices and index arrays select from."""
 
 Block: TypeAlias = Callable[[Samples, Samples], Matrix]
+Blocks: TypeAlias = Callable[[Samples, Samples], Iterable[Matrix]]
 
 TILE_ROWS, TILE_COLUMNS = 256, 512
 # Computing a kernel value takes at least as long as reading this many stored ones.
@@ -21,26 +22,31 @@ VALUE_COST = 4
 
 def matrix(block: Block, left: Samples, right: Samples | None = None) -> Matrix:
     """Return block(left, right). Without `right`, compute one triangle and mirror it."""
+    return matrices(lambda rows, columns: [block(rows, columns)], 1, left, right)[0]
+
+
+def matrices(blocks: Blocks, count: int, left: Samples, right: Samples | None) -> list[Matrix]:
+    """Like `matrix`, for several kernels whose tiles are computed together."""
     symmetric = right is None
     right = left if right is None else right
     shape = len(left), len(right)
     require_memory(
-        8.0 * shape[0] * shape[1],
+        8.0 * count * shape[0] * shape[1],
         f"Storing {shape[0]:,} x {shape[1]:,} kernel values",
         "A lazy kernel.gram(X) on a native back end stores none.",
     )
-    out = np.empty(shape)
+    outs: list[Matrix] = [np.empty(shape) for _ in range(count)]
     row_tiles = _cut(left, TILE_ROWS)
     column_tiles = row_tiles if symmetric else _cut(right, TILE_COLUMNS)
 
     def fill(tile: tuple[tuple[slice, Samples], tuple[slice, Samples]]) -> None:
         (rows, row_samples), (columns, column_samples) = tile
-        values = block(row_samples, column_samples)
-        if symmetric and rows == columns:
-            values = values / 2 + values.T / 2
-        elif symmetric:
-            out[columns, rows] = values.T
-        out[rows, columns] = values
+        for out, values in zip(outs, blocks(row_samples, column_samples), strict=True):
+            if symmetric and rows == columns:
+                values = values / 2 + values.T / 2
+            elif symmetric:
+                out[columns, rows] = values.T
+            out[rows, columns] = values
 
     wanted = [
         (rows, columns)
@@ -48,8 +54,8 @@ def matrix(block: Block, left: Samples, right: Samples | None = None) -> Matrix:
         for columns in column_tiles
         if not symmetric or rows[0].start <= columns[0].start
     ]
-    parallel_map(fill, wanted, VALUE_COST * out.size / max(len(wanted), 1))
-    return out
+    parallel_map(fill, wanted, VALUE_COST * count * outs[0].size / max(len(wanted), 1))
+    return outs
 
 
 def multiply(block: Block, left: Samples, right: Samples, coef: Vector) -> Vector:
@@ -70,7 +76,7 @@ def multiply(block: Block, left: Samples, right: Samples, coef: Vector) -> Vecto
 
 def diagonal(block: Block, samples: Samples) -> Vector:
     """Return k(x, x) for each sample."""
-    return np.concatenate([block(piece, piece).diagonal() for _, piece in _cut(samples, 32)])
+    return np.concatenate([np.diagonal(block(piece, piece)) for _, piece in _cut(samples, 32)])
 
 
 def _cut(samples: Samples, longest: int) -> list[tuple[slice, Samples]]:

@@ -1,0 +1,113 @@
+"""Kernels that decay with a distance between vectors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelopt.core.checks import check_number
+from kernelopt.core.errors import InputError
+from kernelopt.core.jit import compiled_in_order
+from kernelopt.core.typing import Matrix, Vector
+from kernelopt.kernels import metrics
+from kernelopt.kernels.base import Kernel
+from kernelopt.kernels.exponential import decay, gaussian
+from kernelopt.kernels.points import Points
+from kernelopt.kernels.vectors import VectorKernel
+
+# While gamma |x|^2 is below this, the cancellation in |x|^2 + |z|^2 - 2 x'z does not show.
+SAFE_REACH = 1e5
+
+
+@dataclass
+class Radial(VectorKernel):
+    """k(x, z) = exp(-gamma d(x, z)). Kernels that differ only in gamma can share `distances`."""
+
+    gamma: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("gamma", self.gamma, above=0)
+
+    def prepare(self, X: Any, training: Points | None = None) -> Points:
+        self.refuse_views(X)
+        return Points.of(X, training, centre=True)
+
+    def distances(self, left: Points, right: Points) -> Matrix:
+        """Return d(x, z)."""
+        return metrics.squared_distances(left, right)
+
+    def of_distances(self, distances: Matrix) -> Matrix:
+        """Return kernel values, as a new array."""
+        return _decayed(distances, float(self.gamma))
+
+    def combine_rows(self, distances: Matrix, coef: Vector) -> Vector:
+        """Return coef @ of_distances(distances), reading only rows whose coefficient is not 0."""
+        return _combine_decayed(distances, float(self.gamma), coef)
+
+    def block(self, left: Points, right: Points) -> Matrix:
+        return self.of_distances(self.distances(left, right))
+
+    def diagonal(self, samples: Points) -> Vector:
+        return np.ones(len(samples))
+
+    def normalized(self) -> Kernel:
+        return self
+
+    def scaled(self, by: str = "trace") -> Kernel:
+        return self if by == "trace" else super().scaled(by)
+
+
+class RBF(Radial):
+    """k(x, z) = exp(-gamma |x - z|^2)."""
+
+    def block(self, left: Points, right: Points) -> Matrix:
+        reach = self.gamma * min(left.squared_norms.max(), right.squared_norms.max())
+        if reach > SAFE_REACH:
+            return super().block(left, right)
+        inner = left.inner(right)
+        return gaussian(inner, left.squared_norms, right.squared_norms, float(self.gamma))
+
+
+class UnsquaredRBF(Radial):
+    """k(x, z) = exp(-gamma |x - z|), with the Euclidean distance. It has a sharper peak."""
+
+    def distances(self, left: Points, right: Points) -> Matrix:
+        squared = metrics.squared_distances(left, right)
+        return np.sqrt(squared, out=squared)
+
+
+class ChiSquared(Radial):
+    """k(x, z) = exp(-gamma sum_i (x_i - z_i)^2 / (x_i + z_i)), for histograms and counts."""
+
+    def prepare(self, X: Any, training: Points | None = None) -> Points:
+        self.refuse_views(X)
+        points = Points.of(X, training)
+        if (lowest := points.table.min()) < 0:
+            raise InputError(
+                f"{self!r} takes counts or frequencies, but X holds {lowest:.4g}. Pass them "
+                "before any centring, or use RBF."
+            )
+        return points
+
+    def distances(self, left: Points, right: Points) -> Matrix:
+        return metrics.chi_squared_distances(left, right)
+
+
+@compiled_in_order
+def _decayed(distances: Matrix, gamma: float) -> Matrix:
+    out = np.empty(distances.shape)
+    for i in range(len(out)):
+        target, source = out[i], distances[i]
+        for j in range(len(target)):
+            target[j] = decay(-gamma * source[j])
+    return out
+
+
+@compiled_in_order
+def _combine_decayed(distances: Matrix, gamma: float, coef: Vector) -> Vector:
+    out = np.zeros(distances.shape[1])
+    for i in np.flatnonzero(coef):
+        source, weight = distances[i], coef[i]
+        for j in range(len(out)):
+            out[j] += weight * decay(-gamma * source[j])
+    return out
