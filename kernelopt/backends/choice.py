@@ -6,10 +6,19 @@ from functools import cache
 import cvxpy as cp
 
 from kernelopt.backends.base import Backend, Job
-from kernelopt.backends.conic import ConicBackend
+from kernelopt.backends.conic import ConicBackend, shape_of
+from kernelopt.backends.dialects import PIP_NAMES
 from kernelopt.backends.native import NATIVE_NAMES, NativeBackend
+from kernelopt.backends.shape import Shape
 from kernelopt.core.errors import BackendError, InputError, TooLargeError
 from kernelopt.core.memory import require_memory
+
+# Clarabel's time grows with the sixth power of a PSD cone's order, and SCS's with the third.
+CLARABEL_PSD_PAIRS = 2e6  # One cone of order 52.
+# What a conic solver finishes in a few seconds, after a native method has left the gap open.
+FALLBACK_ENTRIES = 1.5e6
+FALLBACK_PSD_ORDER = 120
+FALLBACK_SECONDS = 10.0
 
 
 @cache
@@ -31,9 +40,7 @@ def choose(backend: str | Backend, job: Job) -> Iterator[Backend]:
         return
     chosen = backend if isinstance(backend, Backend) else _by_name(backend)
     if error := _objection(chosen, job):
-        other = next(_candidates(job), None)
-        remedy = f"Use backend={other.name!r}." if other else "No installed back end can."
-        raise type(error)(f"{error} {remedy}")
+        raise type(error)(f"{error} {_remedy(job, error)}")
     yield chosen
 
 
@@ -43,25 +50,73 @@ def _by_name(name: object) -> Backend:
         return NativeBackend(key)
     if key in conic_names():
         return ConicBackend(key)
+    if key in PIP_NAMES:
+        raise BackendError(
+            f"Back end {key!r} is not installed. Run `pip install {PIP_NAMES[key]}`, or choose "
+            f"one of {backend_names()}."
+        )
     raise BackendError(f"No back end {name!r} is installed. Choose one of {backend_names()}.")
 
 
 def _automatic(job: Job) -> Iterator[Backend]:
-    first = next(_candidates(job), None)
-    if first is None:
-        raise _objection(ConicBackend("scs"), job) or BackendError(
-            "No back end takes this problem."
-        )
-    yield first
+    """The fastest back end, and then others for as long as the judge finds the gap open."""
+    if native := _fastest_native(job):
+        yield native
+        yield from _fallback(job)
+    elif solvers := _conic_solvers(job):
+        yield solvers[0]
+        yield from (each for each in solvers[1:] if _is_affordable(each, shape_of(job)))
+    else:
+        # SCS takes the most cones, in the least memory.
+        error = _objection(ConicBackend("scs"), job) or BackendError("No back end takes this.")
+        raise type(error)(f"{error} {_remedy(job, error)}")
 
 
-def _candidates(job: Job) -> Iterator[Backend]:
-    """The back ends that take the job, the fastest first."""
-    if job.native is not None:
-        yield NativeBackend(next(iter(job.native.methods())))
-    for name in ("clarabel", "scs"):
-        if not _objection(ConicBackend(name), job):
-            yield ConicBackend(name)
+def _fastest_native(job: Job) -> Backend | None:
+    methods = map(NativeBackend, job.native.methods() if job.native else ())
+    return next((method for method in methods if not _objection(method, job)), None)
+
+
+def _fallback(job: Job) -> Iterator[Backend]:
+    """One conic solver, if the problem is small: that is judged from the data before building."""
+    if len(job.data.grams) * job.data.size**2 > FALLBACK_ENTRIES:
+        return
+    shape = shape_of(job)
+    if max(shape.psd_orders, default=0) <= FALLBACK_PSD_ORDER:
+        for solver in _conic_solvers(job)[:1]:
+            yield ConicBackend(solver.name, FALLBACK_SECONDS)
+
+
+def _conic_solvers(job: Job) -> list[Backend]:
+    """The usual solvers that take the job, the fastest first; failing those, any other."""
+    try:
+        shape = shape_of(job)
+    except TooLargeError:
+        return []
+    usual = ["clarabel", "scs"] if shape.psd_pairs <= CLARABEL_PSD_PAIRS else ["scs", "clarabel"]
+    if shape.form.is_lp():
+        usual.insert(0, "highs")
+    for names in (usual, conic_names()):
+        solvers: list[Backend] = [ConicBackend(name) for name in names if name in conic_names()]
+        if able := [solver for solver in solvers if not _objection(solver, job)]:
+            return able
+    return []
+
+
+def _is_affordable(backend: Backend, shape: Shape) -> bool:
+    """Whether a second opinion is worth its time. Clarabel needs 20 s at order 100."""
+    return backend.name != "clarabel" or shape.psd_pairs <= 5 * CLARABEL_PSD_PAIRS
+
+
+def _remedy(job: Job, error: BackendError) -> str:
+    able = [native] if (native := _fastest_native(job)) else []
+    if "problem" in vars(job) or not (able or isinstance(error, TooLargeError)):
+        able += _conic_solvers(job)[:1]  # Not if building has just been refused, or is needless.
+    if able:
+        return f"Use {' or '.join(f'backend={each.name!r}' for each in able)}."
+    if isinstance(error, TooLargeError):
+        return "No installed back end fits: use fewer samples or fewer kernels."
+    return "No installed back end can."
 
 
 def _objection(backend: Backend, job: Job) -> BackendError | None:

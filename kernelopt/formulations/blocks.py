@@ -7,6 +7,8 @@ import numpy as np
 
 from kernelopt.core import psd
 from kernelopt.core.data import Data
+from kernelopt.core.memory import require_memory
+from kernelopt.core.stored import StoredGram
 from kernelopt.core.typing import Matrix, Vector
 
 
@@ -45,6 +47,19 @@ def dual_box(data: Data, C: float) -> tuple[cp.Variable, cp.Expression, list[cp.
 
 def factors(data: Data) -> list[Matrix]:
     """For each kernel, L with L L' equal to the kernel on the labelled samples."""
+    # Refuse before factorising, which can take minutes. If a principal block has full rank, the
+    # matrix is taken to have it too. Solvers need about 280 bytes for each entry of the factors.
+    size, needed = data.size, 0.0
+    sample = np.arange(0, size, -(-size // 500))
+    if 280.0 * len(data.grams) * size**2 > 1e9:
+        for gram in data.grams:
+            if (features := gram.features()) is not None and features.shape[1] <= size:
+                needed += 280.0 * np.count_nonzero(features)
+                continue
+            rank = psd.factor(StoredGram(gram.block(sample, sample))).shape[1]
+            needed += 280.0 * size * (rank if rank < len(sample) else size)
+            require_memory(32.0 * size**2, f"Factorising a kernel matrix of order {size:,}")
+    require_memory(needed, "A CVXPY model of these kernels")
     psd.check_each(data.grams)
     return [psd.factor(gram)[: data.labelled] for gram in data.grams]
 
