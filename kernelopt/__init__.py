@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from kernelopt.comparison import Comparison as Comparison
+    from kernelopt.comparison import compare as compare
     from kernelopt.core.data import Data as Data
     from kernelopt.core.errors import BackendError as BackendError
     from kernelopt.core.errors import IndefiniteKernelError as IndefiniteKernelError
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 # Names load on first use: CVXPY and Numba take a second each, and `--help` needs neither.
 _EXPORTS = {
+    "comparison": ["Comparison", "compare"],
     "core.data": ["Data"],
     "core.errors": [
         "BackendError",
