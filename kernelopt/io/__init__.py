@@ -1,0 +1,1 @@
+"""Reading labelled samples from people's files."""
