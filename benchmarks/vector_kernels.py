@@ -35,7 +35,7 @@ def tanimoto(X):
     return K / (np.add.outer(K.diagonal(), K.diagonal()) - K)
 
 
-def against_scikit_learn(cases):
+def against_scikit_learn(cases, repeats=3):
     def row(kernel, X):
         peer = {
             kn.RBF: lambda: pairwise.rbf_kernel(X, gamma=kernel.gamma),
@@ -45,11 +45,14 @@ def against_scikit_learn(cases):
             kn.Tanimoto: lambda: tanimoto(X),
         }[type(kernel)]
         kernel(X[:300])
-        ours, theirs = race({"ours": partial(kernel, X), "theirs": peer}).values()
-        np.testing.assert_allclose(ours.result[::50], theirs.result[::50], rtol=1e-8, atol=1e-12)
+        # Only some rows are kept, so that each run finds the memory that the last one freed.
+        runners = {run: lambda run=run: run()[::500].copy() for run in (partial(kernel, X), peer)}
+        ours, theirs = race(runners, repeats).values()
+        np.testing.assert_allclose(ours.result, theirs.result, rtol=1e-8, atol=1e-12)
         shape = f"{X.shape[0]:,} x {X.shape[1]:,}"
         speed_up = theirs.seconds / ours.seconds
-        return type(kernel).__name__, shape, ours.seconds, theirs.seconds, speed_up
+        degree = f", degree {kernel.degree}" if isinstance(kernel, kn.Polynomial) else ""
+        return type(kernel).__name__ + degree, shape, ours.seconds, theirs.seconds, speed_up
 
     header = ["Kernel", "Samples", "kernelopt, s", "scikit-learn, s", "Speed-up"]
     print_table(header, (row(*case) for case in cases))
@@ -58,7 +61,7 @@ def against_scikit_learn(cases):
 def gram(_: Path) -> None:
     X = gaussian(6000, 30)
     kernels = [kn.RBF(1 / 30), kn.Polynomial(3, 1 / 30), kn.Polynomial(2, 1 / 30)]
-    against_scikit_learn((kernel, X) for kernel in [*kernels, kn.UnsquaredRBF(0.1)])
+    against_scikit_learn([(kernel, X) for kernel in [*kernels, kn.UnsquaredRBF(0.1)]], repeats=5)
 
 
 def shapes(_: Path) -> None:
