@@ -76,6 +76,15 @@ def test_zero_vectors_stay_zero_under_normalisation():
     close(LINEAR.centered().normalized()(at_mean), [[1, 0, -1], [0, 0, 0], [-1, 0, 1]])
 
 
+def test_centring_keeps_small_differences():
+    exact = np.round(X * 64) / 64
+    moved = exact - exact.mean(axis=0)
+    close(LINEAR.on(range(4)).centered()(exact + 2.0**30), moved @ moved.T, 1e-6)
+    near_mean = np.array([[-1.0], [1.5e-3], [1.0]])
+    K = rbf(near_mean, near_mean, 1e-8)
+    close(kn.RBF(1e-8).centered()(near_mean), centred(K, K), 1e-5)
+
+
 def test_a_constant_column_cannot_win_by_rounding():
     points, y = blobs(30)
     points[:, 0] = 0.1

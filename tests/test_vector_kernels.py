@@ -1,6 +1,7 @@
 """Vector kernels against their definitions, and lazy Grams against stored ones."""
 
 import math
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -116,14 +117,17 @@ def test_near_duplicates_keep_their_distance(width, gap):
 def test_distances_do_not_depend_on_the_origin(kernel):
     X = np.round(table(20) * 64) / 64
     close(kernel(X[:5] + 1e9, X + 1e9), kernel(X[:5], X))
+    with_fill_value = np.vstack([np.full(4, 9.97e36), X])
+    close(kernel(with_fill_value)[1:, 1:], kernel(X))
 
 
-@given(X=small_tables(), degree=st.integers(1, 5), coef0=st.sampled_from([0, 0.5, 2]))
+@given(X=small_tables(), degree=st.integers(1, 8), coef0=st.sampled_from([0, 0.5, 2]))
 def test_the_polynomial_feature_map_gives_the_kernel(X, degree, coef0):
     kernel = kn.Polynomial(degree, 0.7, coef0)
     features = kernel.feature_map(X)
     assert features.shape == (len(X), kernel.dimension(3))
     close(features @ features.T, (0.7 * X @ X.T + coef0) ** degree)
+    close(features @ features.T, kernel(X))
 
 
 def test_the_quadratic_feature_map_and_the_count_of_monomials():
@@ -150,6 +154,14 @@ def test_a_gram_keeps_its_own_copy_of_the_samples():
     close(gram.dense(), kn.RBF()(before))
 
 
+def test_a_selection_of_samples_pickles_without_the_rest():
+    X, kernel = table(2000), kn.RBF()
+    saved = pickle.dumps(kernel.prepare(X)[np.array([9, 3])])
+    assert len(saved) < X.nbytes / 20
+    support = pickle.loads(saved)
+    close(kernel.block(kernel.prepare(X[:4], support), support), kernel(X[:4], X[[9, 3]]))
+
+
 def test_new_columns_are_matched_to_training_columns_by_name():
     frame = pd.DataFrame(table(6, 3), columns=["a", "b", "c"])
     close(kn.RBF()(frame[["c", "a", "b"]], frame), kn.RBF()(frame.to_numpy()))
@@ -165,6 +177,7 @@ def test_new_columns_are_matched_to_training_columns_by_name():
         (lambda: kn.Polynomial(2.5), "whole"),
         (lambda: kn.RBF()([1.0, 2.0]), "reshape"),
         (lambda: kn.RBF()([[1.0, np.nan]]), "NaN"),
+        (lambda: kn.RBF()(scipy.sparse.csr_array([[1j]])), "complex"),
         (lambda: kn.RBF()([["a", "b"]]), "numbers"),
         (lambda: kn.RBF()({"a": table(3)}), r"\.on\(name\)"),
         (lambda: kn.Linear()(table(3, 2), table(3, 4)), "2 features"),

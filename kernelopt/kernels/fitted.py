@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from kernelopt.core.errors import InputError
-from kernelopt.core.typing import Indices, Mask, Matrix, Vector
+from kernelopt.core.typing import Indices, Matrix, Vector
 from kernelopt.kernels.algebra import Wrapper, bracketed, doubles
 from kernelopt.kernels.base import Kernel
 from kernelopt.kernels.lazy import checked_diagonal
+from kernelopt.kernels.points import Points
 from kernelopt.kernels.tiles import Samples
+from kernelopt.kernels.vectors import Linear
 
 # A difference this small, relative to its terms, is rounding error.
 ROUNDING = 1e-13
@@ -125,63 +127,74 @@ class Moved:
     ----------
     offsets
         The mean of k(x, t) over the training samples t, less half of `grand_mean`.
-    at_mean
-        Which samples lie on the mean, to within rounding.
+    constant
+        Whether these are training samples that all lie on their mean, to within rounding.
+    grand_mean, typical
+        The mean of k(s, t), and of |k(t, t)|, over the training samples.
     """
 
     inner: Samples
     offsets: Vector
     diagonal: Vector
-    at_mean: Mask
+    constant: bool
     training: Samples
     grand_mean: float
+    typical: float
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     def __getitem__(self, index: slice | Indices) -> "Moved":
-        selected = ("inner", "offsets", "diagonal", "at_mean")
-        return replace(self, **{name: getattr(self, name)[index] for name in selected})
+        inner, offsets, diagonal = self.inner[index], self.offsets[index], self.diagonal[index]
+        return replace(self, inner=inner, offsets=offsets, diagonal=diagonal)
 
 
 class Centered(Wrapper):
     """<phi(x) - mean, phi(z) - mean>, where the mean is that of the training features."""
 
     def prepare(self, X: Any, training: Moved | None = None) -> Moved:
-        inner = self.kernel.prepare(X, None if training is None else training.training)
+        inner = self._prepare_inner(X, None if training is None else training.training)
         uncentred = checked_diagonal(self.kernel, inner)
         reference = inner if training is None else training.training
         means = _means(self.kernel, inner, reference)
         grand_mean = float(means.mean()) if training is None else training.grand_mean
         offsets = means - grand_mean / 2
         diagonal = uncentred - 2 * offsets
-        # Rounding would leave such a sample a tiny length of either sign, for others to magnify.
-        at_mean = np.abs(diagonal) <= ROUNDING * np.abs(uncentred)
-        diagonal[at_mean] = 0.0
-        at_mean &= self.is_psd  # Only then does length 0 make a sample's other values 0.
-        return Moved(inner, offsets, diagonal, at_mean, reference, grand_mean)
+        # Rounding leaves a sample on the mean a tiny length, which normalising would magnify.
+        typical = float(np.abs(uncentred).mean()) if training is None else training.typical
+        diagonal[np.abs(diagonal) <= ROUNDING * (np.abs(uncentred) + ROUNDING * typical)] = 0.0
+        constant = training is None and self.is_psd and not diagonal.any()
+        return Moved(inner, offsets, diagonal, constant, reference, grand_mean, typical)
+
+    def _prepare_inner(self, X: Any, training: Samples | None) -> Samples:
+        if type(self.kernel) is not Linear:
+            return self.kernel.prepare(X, training)
+        # Moving the points first gives the same kernel, and loses no digits far from the origin.
+        self.refuse_views(X)
+        return Points.of(X, training, centre=True)
 
     def block(self, left: Moved, right: Moved) -> Matrix:
+        if left.constant or right.constant:
+            return np.zeros((len(left), len(right)))
         values = doubles(self.kernel.block(left.inner, right.inner))
         values -= left.offsets[:, None]
         values -= right.offsets
-        values[left.at_mean] = values[:, right.at_mean] = 0.0
         return values
 
     def diagonal(self, samples: Moved) -> Vector:
         return samples.diagonal
 
     def multiply(self, left: Moved, right: Moved, coef: Vector) -> Vector:
-        coef = np.where(right.at_mean, 0.0, coef)
+        if left.constant or right.constant:
+            return np.zeros(len(left))
         product = self.kernel.multiply(left.inner, right.inner, coef)
-        product = product - left.offsets * coef.sum() - right.offsets @ coef
-        return np.where(left.at_mean, 0.0, product)
+        return np.asarray(product - left.offsets * coef.sum() - right.offsets @ coef)
 
     def features(self, samples: Moved) -> Matrix | None:
         features, training = map(self.kernel.features, (samples.inner, samples.training))
-        if features is None or training is None:
+        if features is None or training is None or samples.constant:
             return None
-        return np.where(samples.at_mean[:, None], 0.0, features - training.mean(axis=0))
+        return np.asarray(features - training.mean(axis=0))
 
     def __repr__(self) -> str:
         return f"{bracketed(self.kernel)}.centered()"

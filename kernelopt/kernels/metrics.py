@@ -1,17 +1,13 @@
 """Distances between vectors, dense or sparse."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 from kernelopt.core.jit import compiled
 from kernelopt.core.typing import Indices, Matrix, Vector
-from kernelopt.kernels.points import Points
+from kernelopt.kernels.points import Points, Sparse, csr_parts
 
 # Below this share of |x|^2 + |z|^2, a squared distance has lost four digits to cancellation.
 CANCELLED = 1e-4
-
-Sparse: TypeAlias = tuple[Indices, Indices, Vector]
 
 
 def squared_distances(left: Points, right: Points) -> Matrix:
@@ -23,7 +19,7 @@ def squared_distances(left: Points, right: Points) -> Matrix:
     close = _from_inner(out, left.squared_norms, right.squared_norms)
     if left.sparse:
         _subtract_sparse(
-            out, close, _arrays(left.table), left.rows, _arrays(right.table), right.rows
+            out, close, csr_parts(left.table), left.rows, csr_parts(right.table), right.rows
         )
     else:
         _subtract_dense(out, close, left.values, right.values)
@@ -33,15 +29,11 @@ def squared_distances(left: Points, right: Points) -> Matrix:
 def chi_squared_distances(left: Points, right: Points) -> Matrix:
     """Return sum (x - z)^2 / (x + z), over the features where x + z > 0."""
     if not left.sparse:
-        return _chi_squared_dense(left.values, np.ascontiguousarray(right.values.T))
+        return _chi_squared_dense(left.values, right.by_feature)
     # Each term is x + z - 4 x z / (x + z), and the last part needs only the features in common.
     out = np.add.outer(left.values.sum(axis=1), right.values.sum(axis=1))
-    _take_common(out, _arrays(left.values), _arrays(right.values.T.tocsr()))
+    _take_common(out, csr_parts(left.values), right.postings)
     return np.asarray(np.maximum(out, 0.0, out=out))
-
-
-def _arrays(table: Any) -> Sparse:
-    return table.indptr, table.indices, table.data
 
 
 @compiled

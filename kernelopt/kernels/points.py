@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -16,6 +16,9 @@ from kernelopt.core.typing import Indices, Matrix, Vector
 SPARSE_DENSITY = 0.25
 # Up to this many features, one side of a sparse product is made dense, a tile at a time.
 NARROW = 1024
+
+Sparse: TypeAlias = tuple[Indices, Indices, Vector]
+"""The arrays of a compressed matrix: where each row starts, the columns, and the values."""
 
 
 @dataclass(eq=False)
@@ -40,7 +43,7 @@ class Points:
     def of(cls, X: Any, training: "Points | None" = None, centre: bool = False) -> "Points":
         """Check and copy samples. New ones take the form and the origin of the training ones.
 
-        With `centre`, dense samples are moved to their mean: distances computed from inner
+        With `centre`, dense samples are moved to their middle: distances computed from inner
         products lose digits far from the origin.
         """
         names = column_names(X)
@@ -52,7 +55,7 @@ class Points:
             filled = table.nnz if given_sparse else np.count_nonzero(table)
             sparse = filled < SPARSE_DENSITY * table.shape[0] * table.shape[1]
             sparse &= given_sparse or table.shape[1] <= NARROW
-            origin = np.ravel(table.mean(axis=0)) if centre and not sparse else None
+            origin = _middle(table) if centre and not sparse else None
         elif table.shape[1] == training.width:
             sparse, origin = training.sparse, training.origin
         else:
@@ -62,7 +65,7 @@ class Points:
             )
         if sparse:
             table = scipy.sparse.csr_array(table)
-            squared_norms = table.multiply(table).sum(axis=1)
+            squared_norms = table.power(2) @ np.ones(table.shape[1])
         else:
             table = table.toarray() if given_sparse else table
             if origin is not None:
@@ -76,6 +79,11 @@ class Points:
     def __getitem__(self, index: slice | Indices) -> "Points":
         rows, squared_norms = self.rows[index], self.squared_norms[index]
         return Points(self.table, self.origin, rows, squared_norms, self.names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle only the selected rows: a model's support vectors, not its training set."""
+        rows = np.arange(len(self))
+        return Points, (self.values, self.origin, rows, self.squared_norms, self.names)
 
     @property
     def width(self) -> int:
@@ -92,10 +100,13 @@ class Points:
         return self.table if whole else self.table[self.rows]
 
     @cached_property
-    def _by_feature(self) -> Any:
-        if self.sparse and self.width > NARROW:
-            return self.values.T.tocsr()
+    def by_feature(self) -> Matrix:
         return np.ascontiguousarray(self.dense().T)
+
+    @cached_property
+    def postings(self) -> Sparse:
+        """For each feature of sparse points, which of them have it, and its values there."""
+        return csr_parts(self.values.tocsc())
 
     def dense(self) -> Matrix:
         return np.asarray(self.values.toarray() if self.sparse else self.values)
@@ -103,17 +114,27 @@ class Points:
     def inner(self, other: "Points") -> Matrix:
         """Return the inner product of each of these points with each of the others."""
         if not self.sparse:
-            return np.asarray(self.values @ other._by_feature)
+            return np.asarray(self.values @ other.by_feature)
         if self.width > NARROW:
-            return np.asarray((self.values @ other._by_feature).toarray())
-        table = self.table
-        return _sparse_inner(table.indptr, table.indices, table.data, self.rows, other._by_feature)
+            return _wide_inner(csr_parts(self.table), self.rows, other.postings, len(other))
+        return _sparse_inner(csr_parts(self.table), self.rows, other.by_feature)
+
+
+def csr_parts(table: Any) -> Sparse:
+    return table.indptr, table.indices, table.data
 
 
 def column_names(X: Any) -> list[str] | None:
     """Return a DataFrame's column names, unless any is a mere number."""
     names = list(getattr(X, "columns", [None]))
     return names if all(isinstance(name, str) for name in names) else None
+
+
+def _middle(table: Any) -> Vector:
+    """The median of a few rows. One wild value would drag a mean far from all the others."""
+    rows = table[:: max(1, table.shape[0] // 32)]
+    rows = rows.toarray() if scipy.sparse.issparse(rows) else rows
+    return np.array(np.sort(rows, axis=0)[len(rows) // 2])
 
 
 def _reordered(frame: Any, names: list[str]) -> Any:
@@ -127,7 +148,8 @@ def _reordered(frame: Any, names: list[str]) -> Any:
 
 def _as_table(X: Any) -> Any:
     if scipy.sparse.issparse(X):
-        table = scipy.sparse.csr_array(X, dtype=np.float64, copy=True)
+        table = scipy.sparse.csr_array(X, copy=True)
+        table.data = real_array("X", table.data).astype(np.float64, copy=False)
         table.sum_duplicates()
         table.eliminate_zeros()
         values = table.data
@@ -143,10 +165,23 @@ def _as_table(X: Any) -> Any:
 
 
 @compiled
-def _sparse_inner(
-    starts: Indices, features: Indices, values: Vector, rows: Indices, right: Matrix
-) -> Matrix:
+def _wide_inner(left: Sparse, rows: Indices, postings: Sparse, count: int) -> Matrix:
+    """Multiply some rows of a CSR matrix by another, straight into a dense result."""
+    (starts, features, x), (z_starts, columns, z) = left, postings
+    out = np.zeros((len(rows), count))
+    for i in range(len(rows)):
+        row = out[i]
+        for p in range(starts[rows[i]], starts[rows[i] + 1]):
+            # Unsigned indices spare Numba its test for negative ones.
+            for q in range(np.uintp(z_starts[features[p]]), np.uintp(z_starts[features[p] + 1])):
+                row[np.uintp(columns[q])] += x[p] * z[q]
+    return out
+
+
+@compiled
+def _sparse_inner(left: Sparse, rows: Indices, right: Matrix) -> Matrix:
     """Multiply some rows of a CSR matrix by a dense one."""
+    starts, features, values = left
     out = np.zeros((len(rows), right.shape[1]))
     for i in range(len(rows)):
         start, stop = starts[rows[i]], starts[rows[i] + 1]

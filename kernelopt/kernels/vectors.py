@@ -134,7 +134,7 @@ class Tanimoto(VectorKernel):
         return _tanimoto(left.inner(right), left.squared_norms, right.squared_norms)
 
     def diagonal(self, samples: Points) -> Vector:
-        return np.where(np.isfinite(samples.squared_norms), 1.0, np.inf)
+        return np.where(samples.squared_norms < 1e307, 1.0, np.inf)
 
 
 def _monomials(table: Matrix, degree: int) -> Matrix:
@@ -159,9 +159,14 @@ def _polynomial(inner: Matrix, gamma: float, coef0: float, degree: int) -> Matri
         row = inner[i]
         for j in range(len(row)):
             row[j] = base[j] = gamma * row[j] + coef0
-        for _ in range(degree - 1):
-            for j in range(len(row)):
-                row[j] *= base[j]
+        remaining = degree - 1
+        while remaining:  # Repeated squaring.
+            if remaining % 2:
+                for j in range(len(row)):
+                    row[j] *= base[j]
+            if remaining := remaining // 2:
+                for j in range(len(row)):
+                    base[j] *= base[j]
     return inner
 
 

@@ -89,6 +89,9 @@ class OnColumns(Wrapper):
         # The kernel may have a way of its own, such as one that cannot overflow.
         return self.kernel.normalized().on(self.columns)
 
+    def centered(self) -> Kernel:
+        return self.kernel.centered().on(self.columns)
+
     def scaled(self, by: str = "trace") -> Kernel:
         return self.kernel.scaled(by).on(self.columns)
 
