@@ -52,7 +52,7 @@ def test_the_reference_matches_libsvm_on_the_average_kernel():
     kernels = kernel_bank(X).values()
     np.testing.assert_allclose([np.trace(kernel(X)) for kernel in kernels], len(X))
     K, K_new = (np.mean([kernel(Z, X) for kernel in kernels], axis=0) for Z in (X, X_new))
-    peer = SVC(C=10, kernel="precomputed").fit(K, parts.positive[parts.training])
+    peer = SVC(C=1, kernel="precomputed").fit(K, parts.positive[parts.training])
     accuracy = peer.score(K_new, parts.positive[parts.held_out])
     output = run("iris", "--positive", "Versicolor", *QUICK).stdout
     assert rows_of(output)[-1][-1] == f"{accuracy:.1%}"

@@ -57,7 +57,7 @@ def compare(
     ] = None,
     cost: Annotated[
         float, Option("-C", help="The price of slack, where a formulation names none.")
-    ] = 10.0,
+    ] = 1.0,
     tol: Annotated[float, Option(help="The relative gap that counts as certified.")] = 1e-4,
     time_limit: Annotated[float, Option(help="Seconds allowed for each run.")] = 60.0,
     rows: Annotated[
