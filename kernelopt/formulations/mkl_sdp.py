@@ -13,6 +13,7 @@ from kernelopt.core.memory import require_memory
 from kernelopt.core.typing import Matrix, Point
 from kernelopt.formulations.blocks import hinge
 from kernelopt.formulations.mkl_trace import TraceBudget
+from kernelopt.native.cuts import SignedProblem
 from kernelopt.native.problem import NativeProblem
 from kernelopt.native.signed_weights import SignedWeights
 
@@ -70,14 +71,17 @@ class MKLSDP(TraceBudget):
         ]
 
     def reduce(self, data: Data) -> NativeProblem | None:
-        return super().reduce(data) if self.nonneg else None
+        return super().reduce(data) if self.nonneg else SignedProblem(self._signed(data))
 
     def recover(self, data: Data, values: Point) -> Point:
         if self.nonneg:
             return super().recover(data, values)
         weights = self._signed(data).repair(self.read_weights(data, values))
         basis, _ = self._on_common_range(data)
-        multiplier = basis @ values["schur"][:-1, :-1] @ basis.T
+        # The block's multiplier is uu'/2 plus that of "K is PSD".
+        u = (data.y * values["alpha"]) @ basis[: data.labelled]
+        sizes, vectors = scipy.linalg.eigh(values["schur"][:-1, :-1] - np.outer(u, u) / 2)
+        multiplier = basis @ vectors * np.sqrt(np.abs(sizes))
         return {**self.with_predictor(data, values["alpha"], weights), "multiplier": multiplier}
 
     def certify(self, data: Data, point: Point) -> Certificate:
