@@ -201,7 +201,8 @@ def test_lazy_and_stored_grams_agree_over_several_tiles(kernel):
     rows, coef = np.array([299, 3, 3, 170]), np.random.default_rng(0).normal(size=300)
     assert_allclose(gram.block(rows), K[rows], rtol=1e-12)
     assert_allclose(gram @ coef, K @ coef, atol=1e-10 * K.max())
-    assert_array_equal(gram @ np.zeros(300), 0)
+    assert_allclose(gram.cross(texts) @ coef, K @ coef, atol=1e-10 * K.max())
+    assert_array_equal(gram.cross(texts) @ np.zeros(300), 0)
     assert_array_equal(pickle.loads(pickle.dumps(gram)).dense(), K)
 
 
