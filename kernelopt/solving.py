@@ -71,7 +71,8 @@ def solve(
             delay = 0.0 if progress else QUIET_SECONDS
             observers.append(stack.enter_context(progress_bar(job.name, tol, delay)))
         solution = Judge(job).hear(backend)
-    if solution.status not in (Status.CERTIFIED, Status.UNVERIFIED, Status.STOPPED):
+    trusted = solution.status is Status.UNVERIFIED and solution.claim == "optimal"
+    if not trusted and solution.status not in (Status.CERTIFIED, Status.STOPPED):
         warnings.warn(solution.message, NotCertifiedWarning, stacklevel=2)
     return solution
 

@@ -129,10 +129,9 @@ def test_hard_margin_on_separable_data(formulation, backend):
     assert solution.objective == pytest.approx(2.0, rel=1e-4)
 
 
-OVERFLOWS = pytest.mark.xfail(reason="is_infeasible sweeps on past its proof, and overflows")
 INSEPARABLE = [
     pytest.param(np.array([[1.0, 2], [1, 2], [0, 1]]), [0, 1, 1], id="twins"),
-    pytest.param(*blobs(30, features=2, shift=0.2), id="overlap", marks=OVERFLOWS),
+    pytest.param(*blobs(30, features=2, shift=0.2), id="overlap"),
 ]
 
 

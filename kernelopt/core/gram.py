@@ -18,10 +18,13 @@ class Gram(ABC):
         The order of the matrix.
     known_psd
         Whether it is positive semidefinite by construction, or has passed the full check.
+    keeps_rows
+        Whether `locate` points into memory that the Gram holds anyway.
     """
 
     size: int
     known_psd: bool = False
+    keeps_rows: bool = False
 
     @abstractmethod
     def block(self, rows: Indices, columns: Indices | None = None) -> Matrix:
@@ -60,9 +63,9 @@ class Gram(ABC):
         require_memory(8.0 * self.size**2, f"Storing a kernel matrix of order {self.size:,}")
         return self.block(np.arange(self.size))
 
-    def add_rows(self, out: Matrix, weight: float, rows: Indices, start: int = 0) -> None:
-        """Add weight * K[rows, start:] to out[:, start:]."""
-        out[:, start:] += weight * self.block(rows, np.arange(start, self.size))
+    def locate(self, rows: Indices) -> tuple[Matrix, Indices]:
+        """Return an array that holds these rows, and where: with no copy, if they are in memory."""
+        return self.block(rows), np.arange(len(rows))
 
     def __matmul__(self, coef: Vector) -> Vector:
         return self.dot(np.asarray(coef, dtype=np.float64))

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+REORDERING = {"reassoc", "contract", "nsz"}
 
 
 def compiled(function: Function) -> Function:
@@ -14,7 +15,12 @@ def compiled(function: Function) -> Function:
     Sums may be reordered, which lets them use vector instructions. NaN and infinities keep
     their meaning.
     """
-    return _compile(function, {"reassoc", "contract", "nsz"})
+    return _compile(function, REORDERING)
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, for a helper called so often that the call itself would show."""
+    return _compile(function, REORDERING, inline="always")
 
 
 def compiled_in_order(function: Function) -> Function:
@@ -22,6 +28,6 @@ def compiled_in_order(function: Function) -> Function:
     return _compile(function, {"contract"})
 
 
-def _compile(function: Function, liberties: set[str]) -> Function:
-    jit = numba.njit(cache=True, nogil=True, fastmath=liberties, error_model="numpy")
+def _compile(function: Function, liberties: set[str], **options: Any) -> Function:
+    jit = numba.njit(cache=True, nogil=True, fastmath=liberties, error_model="numpy", **options)
     return cast(Function, jit(function))

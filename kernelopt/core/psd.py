@@ -10,10 +10,11 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg import lapack
 
-from kernelopt.core.bank import Bank, WeightedSum
+from kernelopt.core.bank import Bank
 from kernelopt.core.errors import IndefiniteKernelError
 from kernelopt.core.gram import Gram
 from kernelopt.core.typing import EPSILON, Indices, Matrix, Vector
+from kernelopt.core.weighted_sum import WeightedSum
 
 DOUBLE_PRECISION = 1e-10
 SINGLE_PRECISION = 1e-6
@@ -31,7 +32,9 @@ def precision(gram: Gram) -> float:
 def screen(bank: Bank) -> None:
     """Check each matrix's diagonal and one principal block: all of it, if that is cheap."""
     order = min(bank.size, max(32, int(SCREENING_ORDER / len(bank) ** (1 / 3))))
-    sample = np.arange(order) * bank.size // order
+    # Runs of eight neighbours, spread evenly: each run is one read from memory.
+    run = np.arange(order) // 8
+    sample = np.arange(order) + run * (bank.size - order) // max(run[-1], 1)
     if bank.diagonals.min() < 0:
         for index in np.flatnonzero(bank.diagonals.min(axis=1) < 0).tolist():
             _check_block(bank, index, np.array([bank[index].diagonal.argmin()]))

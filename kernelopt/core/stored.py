@@ -5,12 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from kernelopt.core.gram import Gram
-from kernelopt.core.jit import compiled
+from kernelopt.core.jit import compiled, inlined
 from kernelopt.core.typing import Indices, Matrix, Vector
 
 
 class StoredGram(Gram):
     """A read-only view of a symmetric array, which is copied only if it is not contiguous."""
+
+    keeps_rows = True
 
     def __init__(self, matrix: Matrix) -> None:
         by_rows = matrix.T if matrix.flags.f_contiguous else np.ascontiguousarray(matrix)
@@ -35,14 +37,21 @@ class StoredGram(Gram):
     def single_precision(self) -> bool:
         # Converting float32 to float64 keeps its errors, so look at the values, not the type.
         sample = self.matrix[:: max(1, self.size // 4)]
-        with np.errstate(over="ignore"):
-            return np.array_equal(sample, sample.astype(np.float32), equal_nan=True)
+        return _fits_single(sample)
 
     def dense(self) -> Matrix:
         return self.matrix if self.matrix.dtype == np.float64 else super().dense()
 
-    def add_rows(self, out: Matrix, weight: float, rows: Indices, start: int = 0) -> None:
-        _add_rows(out, weight, self.matrix, rows, start)
+    def locate(self, rows: Indices) -> tuple[Matrix, Indices]:
+        return self.matrix, rows
+
+
+@compiled
+def _fits_single(values: Matrix) -> bool:
+    for value in values.flat:  # noqa: SIM110  (Numba has no generator expressions)
+        if abs(np.float32(value) - value) > 0:
+            return False
+    return True
 
 
 @compiled
@@ -61,27 +70,21 @@ def combine_rows(matrix: Matrix, coef: Vector) -> Vector:
     """Return coef @ matrix, reading only the rows whose coefficient is not zero."""
     out = np.zeros(matrix.shape[1])
     used = np.flatnonzero(coef)
-    spare = len(used) % 4
-    for i in used[:spare]:
-        for column in range(len(out)):
-            out[column] += coef[i] * matrix[i, column]
-    # Four rows at a time keep more reads from memory in flight.
-    for first in range(spare, len(used), 4):
-        i, j, k, n = used[first], used[first + 1], used[first + 2], used[first + 3]
-        a, b, c, d = coef[i], coef[j], coef[k], coef[n]
-        for column in range(len(out)):
-            out[column] += (
-                a * matrix[i, column]
-                + b * matrix[j, column]
-                + c * matrix[k, column]
-                + d * matrix[n, column]
-            )
+    add_rows(out, matrix, used, coef[used])
     return out
 
 
-@compiled
-def _add_rows(out: Matrix, weight: float, matrix: Matrix, rows: Indices, start: int) -> None:
-    for i in range(len(rows)):
-        target, source = out[i, start:], matrix[rows[i], start:]
-        for j in range(len(target)):
-            target[j] += weight * source[j]
+@inlined
+def add_rows(out: Vector, matrix: Matrix, rows: Indices, coef: Vector) -> None:
+    """Add coef @ matrix[rows] to out.
+
+    Four rows at a time keep more reads in flight, and touch `out` less often. Past the end, the
+    last row stands in with coefficient 0.
+    """
+    last = len(rows) - 1
+    for i in range(0, len(rows), 4):
+        j, k, n = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        a, b, c, d = coef[i], coef[j] * (j > i), coef[k] * (k > j), coef[n] * (n > k)
+        p, q, r, s = rows[i], rows[j], rows[k], rows[n]
+        for x in range(len(out)):
+            out[x] += a * matrix[p, x] + b * matrix[q, x] + c * matrix[r, x] + d * matrix[s, x]

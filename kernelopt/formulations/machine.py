@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -71,15 +72,19 @@ class MarginClassifier(Classifier):
         # Some combination of the kernels separates the classes if and only if their sum does.
         traces = data.grams.traces
         weights = 1 / np.where(traces > 0, traces, 1.0)
-        return math.inf == self.C and self._sweeps(data, weights, None, 200)[-1].infeasible
+        sweeps = self._sweeps(data, weights, None, 200)
+        return math.isinf(self.C) and any(each.infeasible for each in sweeps)
 
     def _sweeps(
         self, data: Data, weights: Vector, start: Point | None, count: int
-    ) -> list[Certificate]:
+    ) -> Iterator[Certificate]:
         learned = Bank([StoredGram(data.grams.combine(weights).dense())])
         svm = SVMProblem(replace(self.machine(data), bank=learned, weight_set=lp_ball(1, 1)))
         with own_threads():
-            return list(islice(svm.smo(Request(0.0, start=start)), count))
+            for certificate in islice(svm.smo(Request(0.0, start=start)), count):
+                yield certificate
+                if certificate.infeasible:
+                    return
 
     def certify(self, data: Data, point: Point) -> Certificate:
         machine = self.machine(data)

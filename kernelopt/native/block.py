@@ -20,7 +20,7 @@ def solve_block(
     out, Newton's method on the free variables takes over.
     """
     for _ in range(3):
-        if _step_pairs(K, residuals, u, low, high, tolerance, 1000 + 6 * len(u)):
+        if _step_pairs(K, residuals, u, low, high, tolerance, 1000 + len(u) ** 2 // 20):
             return
         free = np.flatnonzero((low < u) & (u < high))
         if len(free) > 2:

@@ -39,6 +39,11 @@ class Box:
     def unbounded(self) -> bool:
         return bool(np.isinf(self.high - self.low).any())
 
+    def subset(self, variables: Indices) -> "Box":
+        """The problem in which all other variables are held at 0."""
+        targets, signs, rows = self.targets[variables], self.signs[variables], self.rows[variables]
+        return Box(targets, self.low[variables], self.high[variables], signs, rows, self.total)
+
     def spread(self, u: Vector, size: int) -> Vector:
         """Return one coefficient for each of `size` samples."""
         return np.asarray(np.bincount(self.rows, u, size), dtype=np.float64)

@@ -27,8 +27,24 @@ class Geometry(ABC):
         return self.from_dual(self.to_dual(position) - length * gradient)
 
 
+class VectorGeometry(Geometry):
+    """A surface of non-negative vectors, whose mirror map acts on each coordinate alone."""
+
+    @abstractmethod
+    def normalise(self, values: Vector) -> Vector:
+        """Scale non-negative values on to the surface."""
+
+    @abstractmethod
+    def sensitivity(self, position: Vector) -> Vector:
+        """How fast each coordinate moves with its dual coordinate."""
+
+    @abstractmethod
+    def tangent(self, position: Vector, gradient: Vector, gains: Vector) -> Vector:
+        """Remove enough of the surface's normal that a step of gains * gradient stays on it."""
+
+
 @dataclass(frozen=True, eq=False)
-class Simplices(Geometry):
+class Simplices(VectorGeometry):
     """One probability simplex for each group of coordinates, with the entropy.
 
     `groups` numbers each coordinate's group, from 0.
@@ -50,9 +66,16 @@ class Simplices(Geometry):
         return out
 
     def normalise(self, values: Vector) -> Vector:
-        """Scale non-negative values to sum to 1 in each group. An empty group becomes uniform."""
+        """A group of zeros becomes uniform."""
         values = values + (self.sums(values) == 0)[self.groups]
         return np.asarray(values / self.sums(values)[self.groups])
+
+    def sensitivity(self, position: Vector) -> Vector:
+        return position
+
+    def tangent(self, position: Vector, gradient: Vector, gains: Vector) -> Vector:
+        levels = self.sums(gains * position * gradient) / self.sums(gains * position)
+        return np.asarray(gradient - levels[self.groups])
 
     def to_dual(self, position: Vector) -> Vector:
         return np.log(np.maximum(position, np.exp(-2 * LOG_RANGE)))
@@ -63,7 +86,7 @@ class Simplices(Geometry):
 
 
 @dataclass(frozen=True)
-class NormBall(Geometry):
+class NormBall(VectorGeometry):
     """Non-negative vectors of p-norm 1, for 1 < p < inf, with half the squared p-norm.
 
     Objectives that fall as any coordinate grows have their minimum over the ball on this part.
@@ -74,6 +97,13 @@ class NormBall(Geometry):
     def normalise(self, values: Vector) -> Vector:
         values = values + (not values.any())
         return values / norm(values, self.p)
+
+    def sensitivity(self, position: Vector) -> Vector:
+        return position / np.maximum(self.to_dual(position), np.exp(-LOG_RANGE)) / (self.p - 1)
+
+    def tangent(self, position: Vector, gradient: Vector, gains: Vector) -> Vector:
+        normal, pull = self.to_dual(position), gains * position
+        return np.asarray(gradient - (pull @ gradient) / (pull @ normal) * normal)
 
     def to_dual(self, position: Vector) -> Vector:
         return position ** (self.p - 1)

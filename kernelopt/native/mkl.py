@@ -1,39 +1,36 @@
 """Multiple kernel learning by mirror descent on the weights, with an SVM solved at each step."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 
-from kernelopt.core.bank import Bank, RowCache
 from kernelopt.core.certificate import Certificate
 from kernelopt.core.checks import check_number
 from kernelopt.core.errors import InputError
-from kernelopt.core.gram import Gram
-from kernelopt.core.stored import StoredGram
-from kernelopt.core.typing import Matrix, Vector
-from kernelopt.native.block import whiten
-from kernelopt.native.geometry import Geometry
-from kernelopt.native.machine import Machine, Response
-from kernelopt.native.mirror import Evaluation, StepRule, mirror_descent
+from kernelopt.core.typing import Vector
+from kernelopt.native.inner import InnerSVM, Solved
+from kernelopt.native.machine import Machine
+from kernelopt.native.mirror import StepRule, mirror_descent
 from kernelopt.native.newton import NewtonStep
 from kernelopt.native.problem import Method, NativeProblem, Request
-from kernelopt.native.smo import SMO
 from kernelopt.native.steps import SpectralStep, TextbookStep
 
-Rule = Callable[[Geometry, float], StepRule[Evaluation]]
-RULES: dict[str, Rule] = {"adaptive": SpectralStep, "textbook": TextbookStep}
 
-CACHE_BYTES = 2**30
-# The Hessian costs the cube of the number of free variables; past this many, a sample stands in.
-MOST_FREE = 2000
-Q = {"inner": 0.03, "first": 1e-2, "stall": 8, "gam": 0.3}
+@dataclass(frozen=True)
+class Plan:
+    """A step rule, and how many iterations it may take to halve the gap."""
+
+    new_rule: Callable[[], StepRule[Any]]
+    patience: int
 
 
 @dataclass(frozen=True)
 class MKLProblem(NativeProblem):
+    """One iteration is one SVM solve; in a hierarchy with q > 1 it may be several."""
+
     machine: Machine
 
     def methods(self) -> dict[str, Method]:
@@ -42,122 +39,63 @@ class MKLProblem(NativeProblem):
     def mirror(
         self, request: Request, step: str = "adaptive", step_size: float = 1.0
     ) -> Iterator[Certificate]:
-        if step not in RULES:
-            raise InputError(f"step must be one of {list(RULES)}; got {step!r}.")
+        if step not in ("adaptive", "textbook"):
+            raise InputError(f"step must be 'adaptive' or 'textbook'; got {step!r}.")
         check_number("step_size", step_size, above=0)
-        return self._descend(request, RULES[step], step_size)
+        geometry, (inner, start) = self.machine.weight_set.geometry, self._begin(request)
+        if step == "textbook":
+            descent = mirror_descent(inner, TextbookStep(geometry, step_size), start)
+            return (inner.record.certificate for _ in descent)
+        return _smoothed(inner, start, [Plan(lambda: SpectralStep(geometry, step_size), 60)])
 
     def newton(self, request: Request) -> Iterator[Certificate]:
-        return self._descend(request, NewtonStep, 1.0)
+        """Where the quadratic model keeps failing, first-order steps take a turn."""
+        geometry, (inner, start) = self.machine.weight_set.geometry, self._begin(request)
+        plans = [Plan(lambda: NewtonStep(geometry), 10), Plan(lambda: SpectralStep(geometry), 20)]
+        return _smoothed(inner, start, plans)
 
-    def _descend(self, request: Request, rule: Rule, size: float) -> Iterator[Certificate]:
-        machine = replace(self.machine, bank=_with_caches(self.machine.bank))
+    def _begin(self, request: Request) -> tuple[InnerSVM, Vector]:
+        machine = replace(self.machine, bank=self.machine.bank.cached())
         u, position = machine.start(request.start)
-        objective = Objective(machine, request, u, position)
-        geometry = machine.weight_set.geometry
-        while True:
-            best, since = np.inf, 0
-            for evaluation in mirror_descent(objective, rule(geometry, size), position):
-                yield objective.certificate
-                if rule is TextbookStep:
-                    continue
-                since += 1
-                if objective.outer_gap < best / 2:
-                    best, since, position = objective.outer_gap, 0, evaluation.position
-                if objective.ridge and objective.outer_gap < 0.3 * objective.certificate.gap:
-                    position = evaluation.position
-                    objective.smooth(1 / 3 if since < 3 else 1)
-                    break
-                if since > Q["stall"] * (1 if rule is NewtonStep else 4):
-                    objective.smooth(10)
-                    break
+        return InnerSVM(machine, request, u, position), position
 
 
-class Objective:
-    """The optimal value of the SVM, as a function of the position that sets the weights."""
+def _smoothed(inner: InnerSVM, start: Vector, plans: list[Plan]) -> Iterator[Certificate]:
+    """Descend; whenever that stalls, smooth the objective more and descend again.
 
-    def __init__(self, machine: Machine, request: Request, u: Vector, position: Vector) -> None:
-        self.machine = machine
-        self.request = request
-        self.response = machine.respond(u)
-        self.scales = machine.weight_set.scales(position, self.response.forms)
-        self.accuracy = Q["first"]
-        self.ridge = 0.0
-        self.anchor = np.zeros_like(u)
-
-    def smooth(self, factor: float) -> None:
-        self.anchor = u = self.response.u
-        c = self.certificate
-        self.ridge = self.ridge * factor or min(c.upper - c.lower, abs(c.lower)) / float(u @ u)
-
-    def __call__(self, position: Vector) -> Evaluation:
-        machine, weight_set = self.machine, self.machine.weight_set
-        for _ in range(20):
-            weights = self.scales * position
-            gram, uncertainty = self._solve_svm(weights)
-            response = self.response
-            self.certificate = machine.bounds(response, response, weights)
-            self.scales = scales = weight_set.scales(position, response.forms)
-            form = float((scales * position) @ response.forms)
-            pull = response.u - self.anchor
-            value = float(machine.box.targets @ response.u - (form + self.ridge * pull @ pull) / 2)
-            unsettled = (
-                weight_set.regulariser(weights, response.forms)
-                - float(weights @ response.forms)
-                + form / 2
-            )
-            outer = (weight_set.penalty(response.forms) - form) / 2
-            size = abs(value) + 1e-300
-            self.outer_gap = (outer + unsettled) / size
-            self.accuracy = min(
-                Q["first"],
-                max(
-                    Q["inner"] * self.outer_gap,
-                    min(0.1 * self.request.tol, 0.1 * self.certificate.gap),
-                ),
-            )
-            if (
-                unsettled <= Q["gam"] * outer + 1e-12 * size
-                or self.certificate.gap <= self.request.tol
-                or time.perf_counter() > self.request.deadline
-            ):
-                break
-
-        @cache
-        def curvature() -> Matrix:
-            root = self._hessian_root(gram, response)
-            return weight_set.hessian_root(root, position, scales, response.forms)
-
-        gradient = -scales * response.forms / 2
-        return Evaluation(position, value, gradient, uncertainty * size + abs(unsettled), curvature)
-
-    def _solve_svm(self, weights: Vector) -> tuple[Gram, float]:
-        machine, before = self.machine, self.response
-        gram: Gram = machine.bank.combine(weights, self.ridge)
-        if 8 * gram.size**2 <= CACHE_BYTES:
-            gram = RowCache(gram)
-        box = machine.box
-        if self.ridge:
-            box = replace(box, targets=box.targets + self.ridge * self.anchor)
-        smo = SMO(gram, box, before.u, weights @ before.outputs + self.ridge * before.u)
-        smo.solve(self.accuracy, self.request.deadline)
-        self.response = machine.respond(smo.u, before.outputs + machine.outputs(smo.u - before.u))
-        return gram, min(abs(smo.gap()), 1.0)
-
-    def _hessian_root(self, gram: Gram, response: Response) -> Matrix:
-        """Only the free variables answer a small change of weights."""
-        box = self.machine.box
-        free = np.flatnonzero((box.low < response.u) & (response.u < box.high))
-        if len(free) < 2:
-            return np.zeros((1, len(response.forms)))
-        free = free[:: -(-len(free) // MOST_FREE)]
-        return whiten(gram.block(box.rows[free], box.rows[free]), response.outputs[:, free].T)
+    With kernels of low rank the SVM's solution is not unique, so its value has kinks at which no
+    gradient closes the gap. Pulling u towards its last value rounds them off, and moving that
+    anchor after each descent removes the bias: the proximal point method.
+    """
+    strength, turns = 0.1, cycle(plans)
+    plan = next(turns)
+    while True:
+        best, stalled = yield from _descend(inner, plan, start)
+        if stalled:
+            strength, plan = min(strength * 10, 1e3), next(turns)
+        else:
+            strength = max(strength / 2, 0.1)
+        start, inner.anchor, bounds = best.position, best.u, inner.record.certificate
+        gap = min(bounds.gap, 1.0) * abs(bounds.lower)
+        inner.ridge = strength * gap / float(best.u @ best.u or np.inf)
 
 
-def _with_caches(bank: Bank) -> Bank:
-    """Keep the rows of lazy kernels once computed, for as many kernels as there is room."""
-    room = CACHE_BYTES // (8 * bank.size**2)
-    return Bank(
-        RowCache(gram) if index < room and not isinstance(gram, StoredGram) else gram
-        for index, gram in enumerate(bank)
-    )
+def _descend(
+    inner: InnerSVM, plan: Plan, start: Vector
+) -> Generator[Certificate, None, tuple[Solved, bool]]:
+    """Run until the smoothing causes most of the gap, or until the rest has stopped halving."""
+    best: Solved | None = None
+    milestone, waited = np.inf, 0
+    for solved in mirror_descent(inner, plan.new_rule(), start):
+        yield inner.record.certificate
+        if best is None or solved.weight_gap < best.weight_gap:
+            best = solved
+        if inner.ridge and solved.weight_gap < 0.3 * solved.gap:
+            return solved, False
+        waited += 1
+        if solved.weight_gap < milestone / 2:
+            milestone, waited = solved.weight_gap, 0
+        if waited > plan.patience:
+            break
+    assert best is not None
+    return best, True

@@ -8,7 +8,7 @@ import scipy.linalg
 import scipy.optimize
 
 from kernelopt.core.typing import Indices, Matrix, Vector
-from kernelopt.native.geometry import Geometry, Simplices
+from kernelopt.native.geometry import Simplices, VectorGeometry
 from kernelopt.native.mirror import Evaluation, StepRule, mirror_descent
 from kernelopt.native.steps import SpectralStep
 
@@ -33,17 +33,18 @@ class Model:
 class NewtonStep(StepRule[Evaluation]):
     """The damping falls while the model predicts well, and rises when it does not."""
 
-    def __init__(self, geometry: Geometry, size: float = 1.0) -> None:
+    def __init__(self, geometry: VectorGeometry) -> None:
         self.geometry = geometry
-        self._damping = P["d0"] / size
+        # A curved surface holds steps back on its own; a simplex would let them run to a corner.
+        self._damping = 1.0 if isinstance(geometry, Simplices) else 0.01
         self._predicted = 0.0
 
     def propose(self, current: Evaluation) -> Vector:
         assert current.curvature is not None
         root = current.curvature()
-        slope = abs(current.gradient @ current.position) / (current.position @ current.position)
         slope = abs(current.gradient @ current.position) / current.position.sum()
-        damping = self._damping * (P["a"] * (root**2).sum(axis=0) + P["b"] * (slope or 1.0))
+        # Each coordinate is damped by its own curvature, or by the slope where it has none.
+        damping = self._damping * ((root**2).sum(axis=0) + 0.01 * (slope or 1.0))
         model = Model(current.position, current.gradient, root, damping)
         if isinstance(self.geometry, Simplices):
             position = _minimise_exactly(model, self.geometry)
@@ -54,21 +55,18 @@ class NewtonStep(StepRule[Evaluation]):
 
     def accepts(self, current: Evaluation, trial: Evaluation) -> bool:
         achieved = current.value - trial.value
-        noise = P["n"] * current.uncertainty + 1e-14 * abs(current.value)
+        noise = current.uncertainty + 1e-14 * abs(current.value)
         if achieved + noise < 0:
-            self._damping = min(self._damping * P["up"], 1e12)
+            self._damping = min(self._damping * 5, 1e12)
             return False
         if achieved + noise > 0.5 * self._predicted:
-            self._damping = max(self._damping / P["down"], 1e-9)
+            self._damping = max(self._damping / 3, 1e-9)
         elif achieved + noise < 0.2 * self._predicted:
             self._damping *= 2
         return True
 
 
-P = {"d0": 1.0, "a": 0.0, "b": 1.0, "n": 0.1, "up": 5, "down": 3}
-
-
-def _minimise_roughly(model: Model, geometry: Geometry) -> Vector:
+def _minimise_roughly(model: Model, geometry: VectorGeometry) -> Vector:
     """Run mirror descent on the model, whose evaluations cost next to nothing."""
     best = previous = model(model.centre)
     for trial in islice(mirror_descent(model, SpectralStep(geometry), model.centre), 1, 200):

@@ -9,14 +9,16 @@ import time
 import numpy as np
 
 from kernelopt.core.gram import Gram
-from kernelopt.core.typing import Indices, Vector
+from kernelopt.core.typing import Indices, Mask, Vector
 from kernelopt.native.block import solve_block
 from kernelopt.native.box import Box
 
 BLOCK = 512
-BLOCKS_A_SWEEP = 24
+BLOCKS_A_SWEEP = 100
+# A sweep, and each block within it, aims to cut its violation to this share.
 REDUCTION = 0.1
-MARGIN = 0.1
+# A variable on a bound sits a sweep out if this share of the violation separates it from moving.
+MARGIN = 0.05
 
 
 class SMO:
@@ -27,7 +29,25 @@ class SMO:
         self.box = box
         self.u = u.copy()
         self.residuals = box.targets - outputs
-        self._last_block = np.arange(0)
+        self._seed = 0
+
+    @classmethod
+    def cold(cls, gram: Gram, box: Box, deadline: float) -> "SMO":
+        """Start from a rough solution on a third of the variables, itself started this way.
+
+        Most wrong turns are then taken where they are cheap, and what is left lies near the margin.
+        """
+        count = len(box.rows)
+        u, outputs = box.repair(np.zeros(count)), np.zeros(count)
+        chosen = np.zeros(count, dtype=bool)
+        if count > BLOCK and not (u.any() or box.unbounded):
+            chosen = np.random.default_rng(0).random(count) < 1 / 3
+            part = cls.cold(gram, box.subset(np.flatnonzero(chosen)), deadline)
+            part.solve(0.3, deadline)
+            u[chosen], outputs[chosen] = part.u, part.outputs
+        if u.any():
+            outputs[~chosen] = gram.dot(box.spread(u, gram.size), box.rows[~chosen])
+        return cls(gram, box, u, outputs)
 
     @property
     def outputs(self) -> Vector:
@@ -37,14 +57,16 @@ class SMO:
         """The duality gap, relative to the dual value."""
         outputs = self.outputs
         half_form = float(self.u @ outputs) / 2
-        dual = self.box.targets @ self.u - half_form
-        return float((self.box.fit(outputs, half_form).value - dual) / (abs(dual) + 1e-300))
+        dual = float(self.box.targets @ self.u) - half_form
+        return (self.box.fit(outputs, half_form).value - dual) / (abs(dual) + 1e-300)
 
-    def solve(self, tol: float, deadline: float) -> None:
-        """Sweep until the gap is below `tol`, or there is no hope or time left."""
+    def solve(self, tol: float, deadline: float) -> float:
+        """Sweep until the gap is below `tol`, or no hope or time is left. Returns the gap."""
         for _ in range(30):
-            if not self.sweep(deadline) or self.gap() <= tol or time.perf_counter() > deadline:
-                return
+            improvable, gap = self.sweep(deadline), self.gap()
+            if not improvable or gap <= tol or time.perf_counter() > deadline:
+                break
+        return gap
 
     def sweep(self, deadline: float) -> bool:
         """Aim to cut the violation tenfold. Returns False if only rounding is left to cut.
@@ -52,66 +74,74 @@ class SMO:
         Variables resting firmly on a bound sit the sweep out, and their residuals catch up at
         the end in one product.
         """
-        rising, falling = self._candidates(slice(None))
-        violation = rising.max() - falling.min()
+        rise, fall = self._urges(slice(None))
+        violation = rise.max() + fall.max()
         if not violation > 1e-14 * np.abs(self.box.targets).max():
             return False
-        level, margin = self._level(rising, falling), MARGIN * violation
-        is_active = (rising > level - margin) | (falling < level + margin)
-        is_active[[rising.argmax(), falling.argmin()]] = True
+        is_active = np.maximum(rise, fall) > -MARGIN * violation
+        is_active[[rise.argmax(), fall.argmax()]] = True
         active, before = np.flatnonzero(is_active), self.u.copy()
-        for _ in range(BLOCKS_A_SWEEP):
-            if not self._step(active, REDUCTION * violation) or time.perf_counter() > deadline:
-                break
+        if len(active) <= BLOCK:
+            self._solve_block(active, active, REDUCTION * violation)
+        else:
+            self._solve_by_blocks(active, REDUCTION * violation, deadline)
         self._follow(self.u - before, np.flatnonzero(~is_active))
         return True
 
-    def _candidates(self, among: Indices | slice) -> tuple[Vector, Vector]:
-        """The residuals of the variables that can rise, and of those that can fall."""
+    def _urges(self, among: Indices | slice) -> tuple[Vector, Vector]:
+        """How much each variable wants to rise, and to fall; -inf where a bound forbids it.
+
+        They are measured from an estimate of the intercept: the residual that all free variables
+        will come to share.
+        """
         u, residuals = self.u[among], self.residuals[among]
-        return (
-            np.where(u < self.box.high[among], residuals, -np.inf),
-            np.where(u > self.box.low[among], residuals, np.inf),
-        )
+        can_rise, can_fall = u < self.box.high[among], u > self.box.low[among]
+        rise, fall = np.where(can_rise, residuals, -np.inf), np.where(can_fall, -residuals, -np.inf)
+        shared = residuals[can_rise & can_fall]
+        if not len(shared):
+            shared = residuals[[rise.argmax(), fall.argmax()]]
+        level = shared.sum() / len(shared)
+        return rise - level, fall + level
 
-    @staticmethod
-    def _level(rising: Vector, falling: Vector) -> float:
-        """An estimate of the intercept: the residual that free variables will come to share."""
-        free = rising[rising == falling]
-        return float(free.mean() if len(free) else (rising.max() + falling.min()) / 2)
-
-    def _step(self, active: Indices, goal: float) -> bool:
-        """Solve one block. Returns whether the active variables may need another."""
-        block, tolerance = active, goal
-        if len(active) > BLOCK:
-            rising, falling = self._candidates(active)
-            violation = rising.max() - falling.min()
+    def _solve_by_blocks(self, active: Indices, goal: float, deadline: float) -> None:
+        random, last = np.random.default_rng(self._seed), np.arange(0)
+        self._seed += 1
+        for _ in range(BLOCKS_A_SWEEP):
+            rise, fall = self._urges(active)
+            violation = rise.max() + fall.max()
             if violation <= goal:
-                return False
-            block, tolerance = self._choose_block(active, rising, falling), REDUCTION * violation
-        rows, u = self.box.rows[block], self.u[block]
-        low, high = self.box.low[block], self.box.high[block]
-        solve_block(self.gram.block(rows, rows), self.residuals[block], u, low, high, tolerance)
+                return
+            # Free variables of the last block stay, or the next would undo their work.
+            kept = last[np.isfinite(rise[last] + fall[last])][: BLOCK // 2]
+            fresh = _violators(rise, fall, random)
+            fresh[kept] = False
+            last = np.concatenate([np.flatnonzero(fresh), kept])
+            self._solve_block(active[np.sort(last)], active, REDUCTION * violation)
+            if time.perf_counter() > deadline:
+                return
+
+    def _solve_block(self, block: Indices, active: Indices, tolerance: float) -> None:
+        box, u = self.box, self.u[block]
+        K = self.gram.block(box.rows[block], box.rows[block])
+        solve_block(K, self.residuals[block], u, box.low[block], box.high[block], tolerance)
         change = np.zeros(len(self.u))
         change[block], self.u[block] = u - self.u[block], u
         self._follow(change, active)
-        return len(active) > BLOCK
-
-    def _choose_block(self, active: Indices, rising: Vector, falling: Vector) -> Indices:
-        """The worst violators each way, and free variables of the last block, against zigzags."""
-        last, box = self._last_block, self.box
-        kept = last[(box.low[last] < self.u[last]) & (self.u[last] < box.high[last])]
-        kept = kept[np.isin(kept, active, assume_unique=True)][: BLOCK // 2]
-        count = BLOCK // 4
-        worst = np.union1d(
-            np.argpartition(-rising, count)[:count], np.argpartition(falling, count)[:count]
-        )
-        fresh = np.setdiff1d(active[worst], kept, assume_unique=True)
-        self._last_block = np.concatenate([fresh, kept])
-        return np.sort(self._last_block)
 
     def _follow(self, change: Vector, variables: Indices) -> None:
         """Bring some residuals up to date with a change in u."""
-        if len(variables):
+        if len(variables) and change.any():
             coef = self.box.spread(change, self.gram.size)
             self.residuals[variables] -= self.gram.dot(coef, self.box.rows[variables])
+
+
+def _violators(rise: Vector, fall: Vector, random: np.random.Generator) -> Mask:
+    """Pick a quarter of a block each way: the worst, and others by urge and by chance.
+
+    The very worst tend to be neighbours, of which only a few need to move.
+    """
+    picked, luck = np.zeros(len(rise), dtype=bool), 1 - random.random(len(rise))
+    for urges in (rise, fall):
+        picked[np.argpartition(urges * luck, -BLOCK // 4)[-BLOCK // 4 :]] = True
+        picked[urges.argmax()] = True
+    return picked

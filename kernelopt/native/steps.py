@@ -6,8 +6,10 @@ from collections import deque
 import numpy as np
 
 from kernelopt.core.typing import Vector
-from kernelopt.native.geometry import Geometry
+from kernelopt.native.geometry import Geometry, VectorGeometry
 from kernelopt.native.mirror import Evaluation, StepRule
+
+LARGEST_GAIN = 50.0
 
 
 class TextbookStep(StepRule[Evaluation]):
@@ -29,33 +31,56 @@ class TextbookStep(StepRule[Evaluation]):
 class SpectralStep(StepRule[Evaluation]):
     """The length is the inverse curvature seen along the last step (Barzilai and Borwein).
 
-    Such steps work best when allowed to go uphill for a while, so a trial need only beat the worst
-    of the last few points.
+    That suits the stiffest coordinates and starves the rest, so a coordinate whose slope keeps its
+    sign earns a growing gain on top. Such steps work best when allowed to go uphill for a while: a
+    trial need only beat the worst of the last few points.
     """
 
-    def __init__(self, geometry: Geometry, size: float = 1.0) -> None:
+    def __init__(self, geometry: VectorGeometry, size: float = 1.0) -> None:
         self.geometry = geometry
         self.size = size
         self._length = 0.0
+        self._gains = np.ones(1)
         self._recent: deque[float] = deque(maxlen=8)
 
     def propose(self, current: Evaluation) -> Vector:
         if not self._length:
-            self._length = self.size * _unit_length(current)
+            self._length = 2 * self.size * self._natural_length(current)
             self._recent.append(current.value + current.uncertainty)
-        return self.geometry.step(current.position, current.gradient, self._length)
+        return self.geometry.step(
+            current.position, self._gains * self._slope(current), self._length
+        )
 
     def accepts(self, current: Evaluation, trial: Evaluation) -> bool:
         if trial.value > max(self._recent):
             self._length /= 3
             return False
         self._recent.append(trial.value + trial.uncertainty)
-        move = trial.position - current.position
-        dual_move = self.geometry.to_dual(trial.position) - self.geometry.to_dual(current.position)
-        distance, curvature = move @ dual_move, move @ (trial.gradient - current.gradient)
-        length = distance / curvature if min(distance, curvature) > 0 else 3 * self._length
-        self._length = min(float(length), 1e9 * _unit_length(trial))
+        before, after = self._slope(current), self._slope(trial)
+        self._gains = np.clip(self._gains * np.where(before * after > 0, 1.3, 0.5), 1, LARGEST_GAIN)
+        length = self._secant_length(current.position, trial.position, after - before)
+        self._length = min(length, 1e9 * _unit_length(trial))
         return True
+
+    def _natural_length(self, at: Evaluation) -> float:
+        """The length at which the fastest coordinate would change by about its own size."""
+        rates = np.abs(at.gradient) * self.geometry.sensitivity(at.position)
+        return 1 / (float((rates / np.maximum(at.position, 1e-300)).max()) or 1.0)
+
+    def _slope(self, evaluation: Evaluation) -> Vector:
+        return self.geometry.tangent(evaluation.position, evaluation.gradient, self._gains)
+
+    def _secant_length(self, old: Vector, new: Vector, change: Vector) -> float:
+        """Of the two classic estimates, take the long one unless they disagree badly."""
+        geometry, gains = self.geometry, self._gains
+        change = geometry.tangent(new, change, gains)
+        distance = float((new - old) @ ((geometry.to_dual(new) - geometry.to_dual(old)) / gains))
+        curvature = float((new - old) @ change)
+        spread = float(change**2 @ (gains * geometry.sensitivity(new)))
+        if not min(distance, curvature, spread) > 0:
+            return 3 * self._length
+        short, long = curvature / spread, distance / curvature
+        return short if short < long / 2 else long
 
 
 def _unit_length(evaluation: Evaluation) -> float:

@@ -20,7 +20,10 @@ class SVMProblem(NativeProblem):
         """One iteration is one sweep of block SMO."""
         machine = self.machine
         u, weights = machine.start(request.start)
-        smo = SMO(machine.bank[0], machine.box, u, machine.outputs(u)[0])
+        if request.start:
+            smo = SMO(machine.bank[0], machine.box, u, machine.outputs(u)[0])
+        else:
+            smo = SMO.cold(machine.bank[0], machine.box, request.deadline)
         improvable = True
         while improvable:
             improvable = smo.sweep(request.deadline)

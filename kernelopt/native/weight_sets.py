@@ -9,12 +9,12 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from kernelopt.core.typing import Indices, Matrix, Vector
-from kernelopt.native.geometry import NormBall, Simplices, norm
+from kernelopt.core.typing import Indices, Vector
+from kernelopt.native.geometry import NormBall, Simplices, VectorGeometry, norm
 
 
 class WeightSet(ABC):
-    geometry: Simplices | NormBall
+    geometry: VectorGeometry
 
     @abstractmethod
     def penalty(self, forms: Vector) -> float:
@@ -23,6 +23,10 @@ class WeightSet(ABC):
     def scales(self, position: Vector, forms: Vector) -> Vector:
         """The weight that one unit of each coordinate buys."""
         return np.ones(len(position))
+
+    def next_scales(self, scales: Vector, tol: float) -> Vector:
+        """The scales to solve the next SVM with, given the best ones for the last u."""
+        return scales
 
     def position(self, weights: Vector) -> Vector:
         """A position near any non-negative weights."""
@@ -40,10 +44,6 @@ class WeightSet(ABC):
     def psd_combinations(self, weights: Vector) -> list[Vector]:
         """The combinations of kernels that must be PSD for `regulariser` to bound the optimum."""
         return [weights]
-
-    def hessian_root(self, root: Matrix, position: Vector, scales: Vector, forms: Vector) -> Matrix:
-        """Turn a root of the Hessian in the weights into one of the Hessian in the position."""
-        return root * scales
 
 
 class Budget(WeightSet):
@@ -111,10 +111,14 @@ class Hierarchy(WeightSet):
         shares = self._shares(position, forms)
         return np.asarray(shares ** (self.power - 1))[self.geometry.groups]
 
+    def next_scales(self, scales: Vector, tol: float) -> Vector:
+        # A cap of W on a weight costs a gap of about 1 / W; higher ones only magnify rounding.
+        return np.minimum(scales, 30 / tol)
+
     def _shares(self, position: Vector, forms: Vector) -> Vector:
         """Each group's form relative to their norm, kept from 0 so that weights stay finite."""
         totals = self.geometry.sums(position * forms)
-        totals = np.maximum(totals / (totals.max() or 1.0), 1e-14)
+        totals = np.maximum(totals / (totals.max() or 1.0), 1e-20)
         return totals / norm(totals, self.power)
 
     def repair(self, weights: Vector) -> Vector:
@@ -129,9 +133,6 @@ class Hierarchy(WeightSet):
 
     def psd_combinations(self, weights: Vector) -> list[Vector]:
         return list(self.geometry.membership * weights)
-
-    def hessian_root(self, root: Matrix, position: Vector, scales: Vector, forms: Vector) -> Matrix:
-        return root * scales
 
 
 def lp_ball(p: float, count: int) -> WeightSet:

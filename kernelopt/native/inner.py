@@ -1,0 +1,142 @@
+"""The inner problem of MKL: the SVM's optimal value, as a function of the kernel weights."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from kernelopt.core.gram import Gram
+from kernelopt.core.row_cache import CACHE_BYTES, RowCache
+from kernelopt.core.typing import Matrix, Vector
+from kernelopt.native.block import whiten
+from kernelopt.native.machine import Machine, Response
+from kernelopt.native.mirror import Evaluation
+from kernelopt.native.problem import Request
+from kernelopt.native.record import Record
+from kernelopt.native.smo import SMO
+
+# The Hessian costs the cube of the number of free variables; past this many, a sample stands in.
+MOST_FREE = 2000
+# Each SVM is solved to this share of the gap that is left, and never worse than LOOSEST.
+ACCURACY = 0.02
+LOOSEST = 1e-2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Solved(Evaluation):
+    """An evaluation, with the SVM solution behind it.
+
+    Attributes
+    ----------
+    gap
+        The relative gap between this iterate's own bounds.
+    weight_gap
+        The part of that gap that only better weights can close.
+    """
+
+    u: Vector
+    gap: float
+    weight_gap: float
+
+
+class InnerSVM:
+    """Solves each SVM from the last one's solution, and only as accurately as the gap calls for.
+
+    With a positive `ridge`, the dual also pays ridge * |u - anchor|^2 / 2. The bounds are always
+    those of the problem without that term.
+    """
+
+    def __init__(self, machine: Machine, request: Request, u: Vector, position: Vector) -> None:
+        self.machine = machine
+        self.request = request
+        self.ridge = 0.0
+        self.anchor = u
+        self._response = machine.respond(u)
+        self._scales = machine.weight_set.scales(position, self._response.forms)
+        self._accuracy = LOOSEST
+        self._cache: RowCache | None = None
+        self.record = Record(machine, request.tol, self._response)
+
+    def __call__(self, position: Vector) -> Solved:
+        # Only in a hierarchy do the scales depend on u, and need more than one round to settle.
+        for _ in range(20):
+            solved, settled = self._round(position)
+            if settled or time.perf_counter() > self.request.deadline:
+                break
+        return solved
+
+    def _round(self, position: Vector) -> tuple[Solved, bool]:
+        machine, weight_set, tol = self.machine, self.machine.weight_set, self.request.tol
+        weights = self._scales * position
+        gram, svm_gap = self._solve(weights)
+        response, forms = self._response, self._response.forms
+        certificate = machine.bounds(response, response, weights)
+        self.record.add(response, certificate)
+
+        scales = weight_set.scales(position, forms)
+        self._scales = weight_set.next_scales(scales, tol)
+        form, pull = float((scales * position) @ forms), response.u - self.anchor
+        value = float(machine.box.targets @ response.u - (form + self.ridge * (pull @ pull)) / 2)
+        size = abs(value) + 1e-300
+        position_gap = (weight_set.penalty(forms) - form) / 2 / size
+        excess = weight_set.regulariser(weights, forms) - float(weights @ forms) + form / 2
+        scale_gap = abs(excess) / size
+        weight_gap = position_gap + scale_gap
+        gap = self.record.certificate.gap
+        wanted = max(ACCURACY * min(weight_gap, gap), 0.1 * min(tol, gap))
+        self._accuracy = min(wanted, 3 * self._accuracy, LOOSEST)
+
+        @cache
+        def curvature() -> Matrix:
+            return self._hessian_root(gram, response) * scales
+
+        solved = Solved(
+            position=position,
+            value=value,
+            gradient=-scales * forms / 2,
+            # The SVM's value is far more accurate than its gap, which is of first order.
+            uncertainty=(0.1 * svm_gap + scale_gap) * size,
+            curvature=curvature,
+            u=response.u,
+            gap=certificate.gap,
+            weight_gap=weight_gap,
+        )
+        return solved, scale_gap <= 0.5 * position_gap + 1e-12 or self.record.certificate.gap <= tol
+
+    def _solve(self, weights: Vector) -> tuple[Gram, float]:
+        """Move to the solution for these weights; return their kernel and the gap reached."""
+        machine, box, before = self.machine, self.machine.box, self._response
+        gram = self._combine(weights)
+        outputs = weights @ before.outputs
+        if self.ridge:
+            box = replace(box, targets=box.targets + self.ridge * self._per_sample(self.anchor))
+            outputs += self.ridge * self._per_sample(before.u)
+        if before.u.any():
+            smo = SMO(gram, box, before.u, outputs)
+        else:
+            smo = SMO.cold(gram, box, self.request.deadline)
+        gap = smo.solve(self._accuracy, self.request.deadline)
+        # Most variables stay at their bounds, so updating reads far fewer rows than recomputing.
+        self._response = machine.respond(smo.u, before.outputs + machine.outputs(smo.u - before.u))
+        return gram, min(gap, 1.0)
+
+    def _combine(self, weights: Vector) -> Gram:
+        gram = self.machine.bank.combine(weights, self.ridge)
+        if 8 * gram.size**2 > CACHE_BYTES:
+            return gram
+        self._cache = self._cache.hand_over(gram) if self._cache else RowCache(gram)
+        return self._cache
+
+    def _per_sample(self, u: Vector) -> Vector:
+        box = self.machine.box
+        return box.spread(u, self.machine.bank.size)[box.rows]
+
+    def _hessian_root(self, gram: Gram, response: Response) -> Matrix:
+        """Only the free variables answer a small change of weights."""
+        box = self.machine.box
+        free = np.flatnonzero((box.low < response.u) & (response.u < box.high))
+        if len(free) < 2:
+            return np.zeros((1, len(response.forms)))
+        free = free[:: -(-len(free) // MOST_FREE)]
+        return whiten(gram.block(box.rows[free], box.rows[free]), response.outputs[:, free].T)
