@@ -14,11 +14,8 @@ from kernelopt.core.typing import Matrix, Vector
 
 _LOG_2 = math.log(2)
 # 2^r = 1 + r * (this polynomial), to rounding, for |r| <= 1/2.
-_SERIES: tuple[float, ...] = tuple(
-    Chebyshev.interpolate(lambda r: np.expm1(r * _LOG_2) / r, 9, (-0.5, 0.5))
-    .convert(kind=Polynomial)
-    .coef.tolist()
-)
+_FIT = Chebyshev.interpolate(lambda r: np.expm1(r * _LOG_2) / r, 9, (-0.5, 0.5))
+_SERIES = tuple(_FIT.convert(kind=Polynomial).coef.astype(np.float64))
 # Adding this rounds a double to a whole number, and leaves that number in its lowest bits.
 _ROUNDER = 1.5 * 2.0**52
 # Values below 2 to this power become 0: their products would be subnormal, which is very slow.
