@@ -85,7 +85,10 @@ def lp(folder: Path) -> None:
         for name, (bank, y), C in problems():
             for p in (4 / 3, 2):
                 baseline = partial(baselines.closed_form_loop, bank, y, C, p)
-                yield f"{name}, p = {p:.3g}", *against(F.LpMKL(C, p), bank, y, baseline, [1e-3, 1e-5])
+                yield (
+                    f"{name}, p = {p:.3g}",
+                    *against(F.LpMKL(C, p), bank, y, baseline, [1e-3, 1e-5]),
+                )
 
     def problems():
         for name in ("pima", "sonar"):

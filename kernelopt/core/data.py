@@ -133,7 +133,8 @@ def as_list_of_matrices(name: str, K: Any) -> list[Any]:
             raise InputError(f"{name} is an empty bank: give at least one kernel matrix.")
         first = K[0]
         nested = isinstance(first, list | tuple) and len(first) > 0 and np.ndim(first[0]) > 0
-        return list(K) if nested or len(getattr(first, "shape", ())) == 2 else [K]
+        several = nested or callable(first) or len(getattr(first, "shape", ())) == 2
+        return list(K) if several else [K]
     return as_list_of_matrices(name, list(K)) if len(getattr(K, "shape", ())) == 3 else [K]
 
 

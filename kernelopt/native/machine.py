@@ -69,7 +69,10 @@ class Machine:
         """Return a feasible u and a position, from an earlier solution if there is one."""
         u, weights = np.zeros(len(self.box.rows)), np.zeros(len(self.bank))
         if point is not None:
-            alpha, given = np.asarray(point["alpha"]), np.asarray(point.get("weights", weights))
+            alpha, given = (
+                np.asarray(point.get("alpha", [])),
+                np.asarray(point.get("weights", weights)),
+            )
             if alpha.shape != u.shape or given.shape != weights.shape:
                 raise InputError(
                     f"warm_start has {alpha.size} multipliers and {given.size} kernel weights, but "
