@@ -1,12 +1,15 @@
 """Columns, named views and banks."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 from scipy.spatial.distance import pdist
+from sklearn.base import clone
 
 import kernelopt as ko
 from kernelopt import formulations as F
@@ -85,6 +88,41 @@ def test_views_of_mixed_type_fuse_in_one_model():
     values = solution.decision_function([gram.cross(new) for gram in grams])
     close(values, expected.decision_function([K[60:] for K in by_hand]), 1e-2)
     assert np.mean(np.sign(values) == y[60:]) > 0.8
+
+
+@pytest.mark.parametrize("pack", [dict, pd.DataFrame])
+def test_sequences_a_network_and_expression_fuse_from_raw_objects(pack):
+    random = np.random.default_rng(0)
+    expression, y = blobs(60)
+    proteins = ["".join(random.choice(list("ACDE" if c > 0 else "DEFG"), 6)) for c in y]
+    links = np.triu(random.random((60, 60)) < np.where(y[:, None] == y, 0.2, 0.02), 1)
+    views = pack({"protein": proteins, "node": np.arange(60), "expression": list(expression)})
+    training, new = kn.take(views, slice(40)), kn.take(views, slice(40, 60))
+    bank = kn.per_view(
+        {
+            "protein": [kn.Spectrum(2), kn.Mismatch(3, 1, "ACDEFG"), kn.AllSubsequences()],
+            "node": kn.Diffusion(1.0 * (links | links.T), 0.3).centered(),
+            "expression": kn.widths(training["expression"], 2),
+        }
+    )
+    bank = kn.scale(kn.scale(bank, "diagonal"), "variance")
+    total = clone(pickle.loads(pickle.dumps(sum(bank)))).set_params(beta=0.5, protein1_k=1)
+    assert kn.check_kernel(total, training).is_psd
+    grams = kn.grams(bank, training)
+    solution = ko.solve(F.LpMKL(p=2), ko.Data(grams, y[:40]))
+    assert solution.status == "certified"
+    assert np.mean(solution.predict([gram.cross(new) for gram in grams]) == y[40:]) >= 0.9
+
+
+def test_normalising_a_view_uses_the_kernels_own_way():
+    K = kn.AllSubsequences().on("text").normalized()({"text": ["a" * 600, "ab" * 300]})
+    assert K[0, 0] == 1 > K[0, 1] > 0
+
+
+def test_importing_kernels_loads_no_optional_or_slow_package():
+    script = "import sys, kernelopt.kernels; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"Bio", "networkx", "pandas", "sklearn", "cvxpy"} & set(loaded)
 
 
 @pytest.mark.parametrize(

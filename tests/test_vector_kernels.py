@@ -45,6 +45,7 @@ def test_values_match_the_definition_dense_or_sparse(kernel, definition, width, 
         for training_form in (np.array, scipy.sparse.coo_array):
             close(kernel(new_form(X), training_form(Z)), definition(X, Z))
         close(kernel(new_form(X)), definition(X, X))
+        close(kernel.gram(new_form(Z)).cross(X) @ np.arange(14.0), definition(X, Z) @ np.arange(14))
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=repr)
@@ -111,6 +112,7 @@ def test_near_duplicates_keep_their_distance(width, gap):
     X, Z = scipy.sparse.csr_array(X), scipy.sparse.csr_array(Z)
     close(kn.UnsquaredRBF(10)(X, Z), np.exp(-10 * distances), 1e-13)
     close(kn.RBF(1e7)(X, Z), np.exp(-1e7 * distances**2), 1e-11)
+    close(kn.RBF(1e7).gram(Z).cross(X) @ np.ones(8), np.exp(-1e7 * distances**2).sum(axis=1))
 
 
 @pytest.mark.parametrize("kernel", [kn.RBF(0.5), kn.UnsquaredRBF(0.5)], ids=repr)

@@ -15,33 +15,73 @@ from kernelopt.kernels.feature_space import (
     target_alignment,
 )
 from kernelopt.kernels.fitted import Centered, Normalized, Scaled
+from kernelopt.kernels.generative import (
+    HMM,
+    ExponentialFamily,
+    Fisher,
+    ProbabilityProduct,
+    ProfileHMM,
+    TrainedHMM,
+    TrainedProfileHMM,
+)
+from kernelopt.kernels.graphs import Diffusion, LabelledGraph, RandomWalk
 from kernelopt.kernels.radial import RBF, ChiSquared, UnsquaredRBF
+from kernelopt.kernels.sequences import (
+    AllSubsequences,
+    EmpiricalMap,
+    Gappy,
+    Mismatch,
+    NeedlemanWunsch,
+    SmithWaterman,
+    Spectrum,
+    Substitution,
+    Wildcard,
+)
 from kernelopt.kernels.sharing import grams, matrices
 from kernelopt.kernels.vectors import Exponential, Linear, Polynomial, Tanimoto
 from kernelopt.kernels.views import OnColumns, take
 
 __all__ = [
+    "HMM",
     "RBF",
+    "AllSubsequences",
     "Centered",
     "ChiSquared",
+    "Diffusion",
+    "EmpiricalMap",
     "Exp",
     "Exponential",
+    "ExponentialFamily",
+    "Fisher",
     "Function",
+    "Gappy",
     "Kernel",
+    "LabelledGraph",
     "Linear",
+    "Mismatch",
+    "NeedlemanWunsch",
     "Normalized",
     "OnColumns",
     "Polynomial",
     "Power",
     "Precomputed",
+    "ProbabilityProduct",
     "Product",
+    "ProfileHMM",
+    "RandomWalk",
     "Scaled",
     "Shifted",
+    "SmithWaterman",
+    "Spectrum",
     "SpectrumReport",
+    "Substitution",
     "Sum",
     "Tanimoto",
+    "TrainedHMM",
+    "TrainedProfileHMM",
     "UnsquaredRBF",
     "Weighted",
+    "Wildcard",
     "check_kernel",
     "combination_norm",
     "distances_to_mean",

@@ -9,7 +9,7 @@ from kernelopt.core.checks import check_number
 from kernelopt.core.errors import InputError
 from kernelopt.core.jit import compiled_in_order
 from kernelopt.core.typing import Matrix, Vector
-from kernelopt.kernels import metrics
+from kernelopt.kernels import gaussian_sums, metrics
 from kernelopt.kernels.base import Kernel
 from kernelopt.kernels.exponential import decay, gaussian
 from kernelopt.kernels.points import Points
@@ -61,11 +61,20 @@ class RBF(Radial):
     """k(x, z) = exp(-gamma |x - z|^2)."""
 
     def block(self, left: Points, right: Points) -> Matrix:
-        reach = self.gamma * min(left.squared_norms.max(), right.squared_norms.max())
-        if reach > SAFE_REACH:
+        if self._would_cancel(left, right):
             return super().block(left, right)
         inner = left.inner(right)
         return gaussian(inner, left.squared_norms, right.squared_norms, float(self.gamma))
+
+    def multiply(self, left: Points, right: Points, coef: Vector) -> Vector:
+        # A subclass may have changed `block`, which the fused loop does not call.
+        if type(self) is RBF and gaussian_sums.suits(left) and not self._would_cancel(left, right):
+            return gaussian_sums.gaussian_sums(left, right, coef, float(self.gamma))
+        return super().multiply(left, right, coef)
+
+    def _would_cancel(self, left: Points, right: Points) -> bool:
+        reach = min(points.squared_norms.max(initial=0.0) for points in (left, right))
+        return bool(self.gamma * reach > SAFE_REACH)
 
 
 class UnsquaredRBF(Radial):
