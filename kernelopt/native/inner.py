@@ -75,7 +75,7 @@ class InnerSVM:
         self.record.add(response, certificate)
 
         scales = weight_set.scales(position, forms)
-        self._scales = weight_set.next_scales(scales, tol)
+        self._scales = weight_set.next_scales(self._scales, scales, tol)
         form, pull = float((scales * position) @ forms), response.u - self.anchor
         value = float(machine.box.targets @ response.u - (form + self.ridge * (pull @ pull)) / 2)
         size = abs(value) + 1e-300

@@ -24,9 +24,9 @@ class WeightSet(ABC):
         """The weight that one unit of each coordinate buys."""
         return np.ones(len(position))
 
-    def next_scales(self, scales: Vector, tol: float) -> Vector:
-        """The scales to solve the next SVM with, given the best ones for the last u."""
-        return scales
+    def next_scales(self, used: Vector, best: Vector, tol: float) -> Vector:
+        """The scales for the next SVM, given those of the last and the best ones for its u."""
+        return best
 
     def position(self, weights: Vector) -> Vector:
         """A position near any non-negative weights."""
@@ -111,9 +111,12 @@ class Hierarchy(WeightSet):
         shares = self._shares(position, forms)
         return np.asarray(shares ** (self.power - 1))[self.geometry.groups]
 
-    def next_scales(self, scales: Vector, tol: float) -> Vector:
+    def next_scales(self, used: Vector, best: Vector, tol: float) -> Vector:
+        """Go past the best scales: u will answer the change in a way that calls for more of it."""
+        beyond = best * np.clip(best / used, 0.1, 10) ** (1 - self.power)
+        beyond *= norm(self.geometry.maxima(1 / beyond), conjugate(self.q))
         # A cap of W on a weight costs a gap of about 1 / W; higher ones only magnify rounding.
-        return np.minimum(scales, 30 / tol)
+        return np.minimum(beyond, 30 / tol)
 
     def _shares(self, position: Vector, forms: Vector) -> Vector:
         """Each group's form relative to their norm, kept from 0 so that weights stay finite."""
