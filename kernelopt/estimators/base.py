@@ -1,0 +1,242 @@
+"""The one fit that every estimator shares."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from kernelopt.core.checks import check_number
+from kernelopt.core.data import Data
+from kernelopt.core.errors import InputError
+from kernelopt.core.solution import Solution, Status
+from kernelopt.core.typing import Matrix, Point, Vector
+from kernelopt.estimators.containers import Stack
+from kernelopt.estimators.defaults import variance
+from kernelopt.estimators.expansion import Expansion
+from kernelopt.estimators.parameters import NestedParameters
+from kernelopt.estimators.tasks import Plan, Task
+from kernelopt.estimators.training import Training
+from kernelopt.formulations.base import Formulation
+from kernelopt.formulations.machine import MarginClassifier
+from kernelopt.kernels.banks import as_bank
+from kernelopt.kernels.base import Kernel
+from kernelopt.kernels.radial import RBF
+from kernelopt.kernels.tiles import Samples
+from kernelopt.solving import solve
+
+
+class KernelMachine(NestedParameters, ABC):
+    """Samples become kernel matrices, `solve` answers each task, and the support is kept.
+
+    Attributes
+    ----------
+    solutions_
+        A `Solution` for each task, with its bounds. `solution_` is the only one.
+    gap_, certified_
+        The largest relative gap, and whether every task is certified.
+    support_, dual_coef_, intercept_
+        The support vectors' positions and coefficients, laid out as in scikit-learn's SVMs.
+    kernels_, weights_
+        The kernels used, and their weights: one row a task, if several learn their own.
+    """
+
+    family: ClassVar[type[Formulation]]
+
+    @abstractmethod
+    def _formulation(self) -> Formulation:
+        """The problem to solve."""
+
+    @abstractmethod
+    def _plan(self, data: Data) -> Plan:
+        """Divide the fit into tasks."""
+
+    @property
+    def _given_kernel(self) -> Any:
+        return self.kernel
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to samples of whatever kind the kernel takes, or to precomputed matrices."""
+        previous = getattr(self, "solutions_", []) if self.warm_start else []
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # A fit that fails must not leave half of each model.
+        if self.time_limit is not None:
+            check_number("time_limit", self.time_limit, above=0, allow_inf=True)
+        y, training = self._targets(y), self._training(self._checked(X, reset=True))
+        data = Data(training.bank, y, sample_weight)
+        plan = self._plan(data)
+        if not isinstance(formulation := self._formulation(), self.family):
+            raise InputError(
+                f"{type(self).__name__} takes a formulation that derives from "
+                f"kernelopt.{self.family.__name__}; got {formulation!r}."
+            )
+        if formulation.needs_psd:
+            data.screen_psd()  # A matrix can be indefinite although each task's part is not.
+        self.formulation_ = formulation
+        self._keep(training, data, plan, self._solve(training, plan.tasks, previous))
+        return self
+
+    def _targets(self, y: Any) -> Any:
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        with as_input_error():
+            return y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+
+    def _training(self, X: Any) -> Training:
+        if self._precomputed:
+            return Training.precomputed(X)
+        return Training.raw(self._kernels(X), X)
+
+    def _kernels(self, X: Any) -> list[Kernel]:
+        if self.kernel is None:
+            return [RBF(1 / (float(variance(X, axis=0).sum()) or 1.0))]
+        return given_kernels(self.kernel)
+
+    def _solve(
+        self, training: Training, tasks: list[Task], previous: list[Solution]
+    ) -> list[Solution]:
+        deadline = time.perf_counter() + (self.time_limit or math.inf)
+
+        def solve_task(index: int) -> Solution:
+            rows, y, sample_weight = tasks[index]
+            data = Data(training.restricted(rows), y, sample_weight)
+            seconds = max((deadline - time.perf_counter()) / (len(tasks) - index), 1e-9)
+            start = self._start(previous[index], data) if len(previous) == len(tasks) else None
+            arguments = self.formulation_, data, self.backend, self.tol, seconds
+            return solve(*arguments, warm_start=start, progress=False if len(tasks) > 1 else None)
+
+        return [solve_task(index) for index in range(len(tasks))]
+
+    def _start(self, previous: Solution, data: Data) -> Point | None:
+        """Reuse a solution if it has the right shape. Samples added at the end start at 0."""
+        name, added = type(self.formulation_).__name__, data.labelled - previous.labelled
+        if previous.formulation != name or len(previous.expansion) != len(data.grams):
+            return None
+        if added > 0 and isinstance(self.formulation_, MarginClassifier):
+            return {"alpha": np.pad(previous["alpha"], (0, added)), "weights": previous["weights"]}
+        return None if added else previous.variables
+
+    def _keep(self, training: Training, data: Data, plan: Plan, solutions: list[Solution]) -> None:
+        table = plan.table([solution.expansion for solution in solutions])
+        self.solutions_, self.kernels_ = solutions, training.kernels
+        self.gap_ = max(solution.gap for solution in solutions)
+        self.certified_ = all(solution.status is Status.CERTIFIED for solution in solutions)
+        self.n_iter_ = max(solution.iterations for solution in solutions)
+        variables = [solution.variables for solution in solutions]
+        self.intercept_ = np.array([float(each.get("intercept", 0.0)) for each in variables])
+        weights = np.array([each.get("weights", np.ones(len(table))) for each in variables])
+        self.weights_ = weights[0] if len(weights) == 1 else weights
+        self.expansion_ = Expansion.of(training, plan, table, self.intercept_)
+        self.support_ = self.expansion_.support
+        coefs = [np.atleast_2d(each.get("coef", np.nan)) for each in variables]
+        self.dual_coef_ = plan.table(coefs)[0][:, self.support_]
+
+    @property
+    def solution_(self) -> Solution:
+        if len(self.solutions_) > 1:
+            raise AttributeError(f"There are {len(self.solutions_)} solutions: see solutions_.")
+        return self.solutions_[0]
+
+    def _evaluate(self, X: Any, finish: Callable[[Matrix], Any] = np.asarray) -> NDArray[Any]:
+        new = self._prepared(X)
+        return self.expansion_.evaluate(new, finish)
+
+    def _function(self, X: Any) -> Vector:
+        return self._evaluate(X)[:, 0]
+
+    def _prepared(self, X: Any) -> list[Samples]:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return self.expansion_.prepare(self._checked(X, reset=False))
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """Apply scikit-learn's rules to a table. Other samples are for their kernel to check."""
+        with as_input_error():
+            if self._precomputed:
+                return self._checked_stack(X, reset)
+            if self._takes_table(X):
+                return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+            if len(getattr(X, "shape", ())) == 2:
+                validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def _checked_stack(self, X: Any, reset: bool) -> Stack:
+        if isinstance(X, np.ndarray) and X.ndim < 3:
+            X = check_array(X, ensure_all_finite=reset, input_name="X")
+        stack = X if isinstance(X, Stack) else Stack(X)
+        if reset:
+            self.n_features_in_ = stack.shape[1]
+        elif stack.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {stack.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: a column for each training sample."
+            )
+        elif len(stack.matrices) != len(self.kernels_):
+            raise InputError(
+                f"X holds {len(stack.matrices)} kernel matrices, but the model was fitted to "
+                f"{len(self.kernels_)}. Pass one for each, in the same order."
+            )
+        return stack
+
+    @property
+    def _precomputed(self) -> bool:
+        return isinstance(self._given_kernel, str) and self._given_kernel == "precomputed"
+
+    def _takes_table(self, X: Any) -> bool:
+        given = self._given_kernel
+        kernels = given if isinstance(given, list | tuple) else [given]
+        return all(getattr(kernel, "takes_table", True) for kernel in kernels)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "expansion_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._precomputed
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave learned matrices out of a pickle: prediction does not use them."""
+        state = dict(super().__getstate__())
+        if "solutions_" in state:
+            state["solutions_"] = [_without_matrices(each) for each in self.solutions_]
+        return state
+
+
+def given_kernels(kernel: Any) -> list[Kernel]:
+    if isinstance(kernel, str) or (callable(kernel) and not isinstance(kernel, Kernel)):
+        raise InputError(
+            "kernel must be a Kernel, such as RBF(gamma=0.1) or Function(f), a list of them, or "
+            f"'precomputed'; got {kernel!r}."
+        )
+    return as_bank(kernel)
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """Give scikit-learn's complaints about input this package's type."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def _without_matrices(solution: Solution) -> Solution:
+    kept = {
+        name: value
+        for name, value in solution.variables.items()
+        if name == "kernel_coef" or (not isinstance(value, list) and np.ndim(value) < 2)
+    }
+    return replace(solution, variables=kept)
