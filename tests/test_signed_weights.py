@@ -119,10 +119,11 @@ def test_hard_margin(backend):
     assert (y * solution.decision_function(K)).min() >= 1 - 1e-9
 
 
-def test_hard_margin_on_overlapping_classes_is_proved_infeasible():
+@pytest.mark.parametrize("backend", ["cuts", "clarabel"])
+def test_hard_margin_on_overlapping_classes_is_proved_infeasible(backend):
     hard, (X, y) = F.MKLSDP(np.inf, nonneg=False), blobs(40, 2)
     with pytest.warns(ko.NotCertifiedWarning, match="finite C"):
-        failed = ko.solve(hard, ko.Data([X @ X.T, np.outer(X[:, 0], X[:, 0])], y))
+        failed = ko.solve(hard, ko.Data([X @ X.T, np.outer(X[:, 0], X[:, 0])], y), backend)
     assert failed.status == "infeasible"
 
 

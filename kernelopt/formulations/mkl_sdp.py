@@ -38,7 +38,8 @@ class MKLSDP(TraceBudget):
         The trace of the learned kernel; by default the number of samples.
     nonneg
         Whether the weights must be non-negative. Free weights can reach a lower value, but the
-        kernel is then known to be PSD only on the samples in the data.
+        kernel is then known to be PSD only on the samples in the data. Their native back end is
+        "cuts".
     """
 
     nonneg: bool = True

@@ -43,8 +43,6 @@ class Trial:
 class SignedProblem(NativeProblem):
     signed: SignedWeights
 
-    uses_blas_threads = True
-
     def methods(self) -> dict[str, Method]:
         return {"cuts": self.cuts}
 
