@@ -6,10 +6,18 @@ import cvxpy as cp
 import numpy as np
 
 from kernelopt.core import psd
+from kernelopt.core.checks import check_number
 from kernelopt.core.data import Data
+from kernelopt.core.errors import InputError
 from kernelopt.core.memory import require_memory
 from kernelopt.core.stored import StoredGram
 from kernelopt.core.typing import Matrix, Vector
+
+
+def check_share(name: str, value: float) -> None:
+    check_number(name, value, above=0)
+    if value > 1:
+        raise InputError(f"{name} is a share of the samples, so it is at most 1; got {value!r}.")
 
 
 def sample_costs(data: Data, C: float) -> Vector:
@@ -74,12 +82,29 @@ def weighted_svm(
     data: Data, C: float, weights: cp.Expression
 ) -> tuple[cp.Expression, list[cp.Constraint]]:
     """The SVM's cost on the kernel sum_i weights_i K_i, jointly convex in the weights."""
-    w, outputs = feature_weights(factors(data))
+    regulariser, outputs, cones = weighted_features(data, weights)
     loss, margins = hinge(data, C, outputs)
+    return regulariser + loss, [cones, *margins]
+
+
+def weighted_features(
+    data: Data, weights: cp.Expression
+) -> tuple[cp.Expression, cp.Expression, cp.Constraint]:
+    """Return sum_i |w_i|^2 / (2 weights_i), the outputs sum_i L_i w_i, and the cones they need."""
+    w, outputs = feature_weights(factors(data))
     # Bounds on the ratios keep 0 / 0 out of the objective's value.
     ratios = cp.Variable(len(w))
     cones = cp.hstack([cp.quad_over_lin(w_i, weights[i]) for i, w_i in enumerate(w)]) <= ratios
-    return cp.sum(ratios) / 2 + loss, [cones, *margins]
+    return cp.sum(ratios) / 2, outputs, cones
+
+
+def norm_bounded_features(
+    data: Data, p: float
+) -> tuple[cp.Expression, cp.Expression, list[cp.Constraint]]:
+    """`weighted_features`, with a variable "weights" that is non-negative and has p-norm <= 1."""
+    weights = cp.Variable(len(data.grams), name="weights", nonneg=True)
+    regulariser, outputs, cones = weighted_features(data, weights)
+    return regulariser, outputs, [p_norm(weights, p) <= 1, cones]
 
 
 def p_norm(x: cp.Expression, p: float) -> cp.Expression:

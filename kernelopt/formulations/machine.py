@@ -1,4 +1,4 @@
-"""What SVM and MKL classifiers share: their native form, and the certificate."""
+"""What all support vector machines share: their native form, and the certificate."""
 
 import math
 from abc import abstractmethod
@@ -16,9 +16,9 @@ from kernelopt.core.data import Data
 from kernelopt.core.stored import StoredGram
 from kernelopt.core.threads import own_threads
 from kernelopt.core.typing import Point, Vector
-from kernelopt.formulations.base import Classifier
+from kernelopt.formulations.base import Classifier, Formulation
 from kernelopt.formulations.blocks import sample_costs
-from kernelopt.native.box import Hinge
+from kernelopt.native.box import Box, Hinge
 from kernelopt.native.machine import Machine
 from kernelopt.native.mkl import MKLProblem
 from kernelopt.native.problem import NativeProblem, Request
@@ -26,15 +26,15 @@ from kernelopt.native.svm import SVMProblem
 from kernelopt.native.weight_sets import WeightSet, lp_ball
 
 
-@dataclass
-class MarginClassifier(Classifier):
-    """A hinge loss, on a kernel whose weights come from some set."""
-
-    C: float = 1.0
+class KernelMachine(Formulation):
+    """A loss, given by its dual box, on a kernel whose weights come from some set."""
 
     supports_sample_weight = True
     needs_psd = True
-    infeasible_advice = "The classes cannot be separated, as a hard margin needs: use a finite C."
+
+    @abstractmethod
+    def box(self, data: Data) -> Box:
+        """The constraints and the linear term of the dual."""
 
     @abstractmethod
     def weight_set(self, data: Data) -> WeightSet:
@@ -44,13 +44,8 @@ class MarginClassifier(Classifier):
         """Find the kernel weights among a solved problem's variables and multipliers."""
         return np.asarray(values["weights"])
 
-    def check_parameters(self) -> None:
-        check_number("C", self.C, above=0, allow_inf=True)
-
     def machine(self, data: Data) -> Machine:
-        return Machine(
-            Hinge.of(data.y, sample_costs(data, self.C)), data.grams, self.weight_set(data)
-        )
+        return Machine(self.box(data), data.grams, self.weight_set(data))
 
     def reduce(self, data: Data) -> NativeProblem | None:
         return MKLProblem(self.machine(data))
@@ -69,11 +64,7 @@ class MarginClassifier(Classifier):
         return {"alpha": alpha, "weights": weights, "coef": best.point["coef"]}
 
     def is_infeasible(self, data: Data) -> bool | None:
-        # Some combination of the kernels separates the classes if and only if their sum does.
-        traces = data.grams.traces
-        weights = 1 / np.where(traces > 0, traces, 1.0)
-        sweeps = self._sweeps(data, weights, None, 200)
-        return math.isinf(self.C) and any(each.infeasible for each in sweeps)
+        return False  # Slack makes any predictor feasible.
 
     def _sweeps(
         self, data: Data, weights: Vector, start: Point | None, count: int
@@ -93,3 +84,59 @@ class MarginClassifier(Classifier):
         for combination in machine.weight_set.psd_combinations(weights):
             psd.check_combination(data.grams, combination)
         return certificate
+
+
+class SingleKernel(KernelMachine):
+    """A machine on one kernel, whose weight is 1."""
+
+    def prepare(self, data: Data) -> Data:
+        data = super().prepare(data)
+        _ = data.gram  # Refuses a bank of several.
+        return data
+
+    def weight_set(self, data: Data) -> WeightSet:
+        return lp_ball(1, 1)
+
+    def read_weights(self, data: Data, values: Point) -> Vector:
+        return np.ones(1)
+
+    def reduce(self, data: Data) -> NativeProblem:
+        return SVMProblem(self.machine(data))
+
+    def certify(self, data: Data, point: Point) -> Certificate:
+        return super().certify(data, {**point, "weights": np.ones(1)})
+
+
+class NormBounded(KernelMachine):
+    """A machine whose kernel weights are non-negative, and have p-norm at most 1."""
+
+    p: float
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_number("p", self.p, at_least=1, allow_inf=True)
+
+    def weight_set(self, data: Data) -> WeightSet:
+        return lp_ball(self.p, len(data.grams))
+
+
+@dataclass
+class MarginClassifier(KernelMachine, Classifier):
+    """A hinge loss, on a kernel whose weights come from some set."""
+
+    C: float = 1.0
+
+    infeasible_advice = "The classes cannot be separated, as a hard margin needs: use a finite C."
+
+    def check_parameters(self) -> None:
+        check_number("C", self.C, above=0, allow_inf=True)
+
+    def box(self, data: Data) -> Box:
+        return Hinge.of(data.y, sample_costs(data, self.C))
+
+    def is_infeasible(self, data: Data) -> bool | None:
+        # Some combination of the kernels separates the classes if and only if their sum does.
+        traces = data.grams.traces
+        weights = 1 / np.where(traces > 0, traces, 1.0)
+        sweeps = self._sweeps(data, weights, None, 200)
+        return math.isinf(self.C) and any(each.infeasible for each in sweeps)

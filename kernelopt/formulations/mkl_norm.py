@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import cvxpy as cp
 
-from kernelopt.core.checks import check_number
 from kernelopt.core.data import Data
 from kernelopt.formulations.blocks import p_norm, weighted_svm
-from kernelopt.formulations.machine import MarginClassifier
+from kernelopt.formulations.machine import MarginClassifier, NormBounded
 from kernelopt.native.weight_sets import WeightSet, lp_ball
 
 
@@ -37,7 +36,7 @@ class SimplexMKL(MarginClassifier):
 
 
 @dataclass
-class LpMKL(MarginClassifier):
+class LpMKL(NormBounded, MarginClassifier):
     """MKL with weights in a p-norm ball, on the kernels K_i = L_i L_i', unscaled.
 
     minimise    sum_i |w_i|^2 / (2 weights_i) + C sum(slack)
@@ -54,14 +53,7 @@ class LpMKL(MarginClassifier):
 
     p: float = 2.0
 
-    def check_parameters(self) -> None:
-        super().check_parameters()
-        check_number("p", self.p, at_least=1, allow_inf=True)
-
     def build(self, data: Data) -> cp.Problem:
         weights = cp.Variable(len(data.grams), name="weights", nonneg=True)
         cost, constraints = weighted_svm(data, self.C, weights)
         return cp.Problem(cp.Minimize(cost), [p_norm(weights, self.p) <= 1, *constraints])
-
-    def weight_set(self, data: Data) -> WeightSet:
-        return lp_ball(self.p, len(data.grams))

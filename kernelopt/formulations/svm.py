@@ -3,41 +3,14 @@
 from dataclasses import dataclass
 
 import cvxpy as cp
-import numpy as np
 
-from kernelopt.core.certificate import Certificate
 from kernelopt.core.data import Data
-from kernelopt.core.typing import Point, Vector
 from kernelopt.formulations.blocks import dual_box, factors, hinge
-from kernelopt.formulations.machine import MarginClassifier
-from kernelopt.native.problem import NativeProblem
-from kernelopt.native.svm import SVMProblem
-from kernelopt.native.weight_sets import WeightSet, lp_ball
-
-
-class SingleKernel(MarginClassifier):
-    """A margin classifier on one kernel, whose weight is 1."""
-
-    def prepare(self, data: Data) -> Data:
-        data = super().prepare(data)
-        _ = data.gram  # Refuses a bank of several.
-        return data
-
-    def weight_set(self, data: Data) -> WeightSet:
-        return lp_ball(1, 1)
-
-    def read_weights(self, data: Data, values: Point) -> Vector:
-        return np.ones(1)
-
-    def reduce(self, data: Data) -> NativeProblem:
-        return SVMProblem(self.machine(data))
-
-    def certify(self, data: Data, point: Point) -> Certificate:
-        return super().certify(data, {**point, "weights": np.ones(1)})
+from kernelopt.formulations.machine import MarginClassifier, SingleKernel
 
 
 @dataclass
-class SVMPrimal(SingleKernel):
+class SVMPrimal(SingleKernel, MarginClassifier):
     """The soft-margin SVM on features L, where K = L L'.
 
     minimise    |w|^2 / 2 + C sum(slack)
@@ -57,7 +30,7 @@ class SVMPrimal(SingleKernel):
 
 
 @dataclass
-class SVMDual(SingleKernel):
+class SVMDual(SingleKernel, MarginClassifier):
     """The soft-margin SVM in its multipliers, with u = y * alpha.
 
     maximise    sum(alpha) - u'Ku / 2

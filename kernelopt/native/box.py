@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelopt.core.typing import EPSILON, Indices, Vector
+from kernelopt.core.gram import Gram
+from kernelopt.core.typing import EPSILON, Indices, Matrix, Vector
 
 
 class Fit(NamedTuple):
@@ -26,7 +27,15 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """The constraints and the linear term of the dual. The box contains 0."""
+    """The constraints and the linear term of the dual. The box contains 0.
+
+    Attributes
+    ----------
+    offset
+        A constant that was taken out of the targets, and that the intercept gets back.
+    softness
+        If given, the dual also pays softness'u^2 / 2: see `kernelopt.native.boxes.Squares`.
+    """
 
     targets: Vector
     low: Vector
@@ -34,15 +43,38 @@ class Box:
     signs: Vector
     rows: Indices
     total: float = 0.0
+    offset: float = 0.0
+    softness: Vector | None = None
 
     @cached_property
     def unbounded(self) -> bool:
         return bool(np.isinf(self.high - self.low).any())
 
+    @cached_property
+    def shares_rows(self) -> bool:
+        return bool(np.bincount(self.rows).max() > 1)
+
+    def face(self, gram: Gram, variables: Indices) -> Matrix:
+        """The matrix of the dual's quadratic term, on some variables."""
+        K = gram.block(self.rows[variables], self.rows[variables])
+        if self.softness is not None:
+            K.flat[:: len(K) + 1] += self.softness[variables]
+        return K
+
     def subset(self, variables: Indices) -> "Box":
-        """The problem in which all other variables are held at 0."""
-        targets, signs, rows = self.targets[variables], self.signs[variables], self.rows[variables]
-        return Box(targets, self.low[variables], self.high[variables], signs, rows, self.total)
+        """A likeness of the problem on fewer variables, which take their share of the total."""
+        share = float(self.high[variables].sum() / self.high.sum()) if self.total else 1.0
+        low, high, signs = self.low[variables], self.high[variables], self.signs[variables]
+        targets = share * self.targets[variables]
+        return Box(targets, low, high, signs, self.rows[variables], share * self.total)
+
+    def drag(self, u: Vector) -> Vector | float:
+        """What softness adds to the outputs Ku."""
+        return 0.0 if self.softness is None else self.softness * u
+
+    def gain(self, u: Vector) -> float:
+        """The part of the dual objective that the kernel has no say in."""
+        return float((self.targets - self.drag(u) / 2) @ u)
 
     def spread(self, u: Vector, size: int) -> Vector:
         """Return one coefficient for each of `size` samples."""
@@ -56,9 +88,19 @@ class Box:
             return u
         room = np.where(u * excess > 0, u, 0.0)
         if self.total and abs(room.sum()) < abs(excess):
-            room = u - (self.low if excess > 0 else self.high)
+            return self.fill(u, u)
         u -= room * (excess / room.sum())
         return np.clip(u, self.low, self.high)
+
+    def fill(self, u: Vector, priorities: Vector) -> Vector:
+        """Raise variables to their upper bounds in order of priority, until the total is met."""
+        order = np.argsort(-priorities, kind="stable")
+        missing, room = max(self.total - u.sum(), 0.0), (self.high - u)[order]
+        taken = np.minimum(room, missing)
+        left = np.maximum(missing - (np.cumsum(taken) - taken), 0)
+        filled = u.copy()
+        filled[order] = np.where(left < room, u[order] + left, self.high[order])
+        return filled
 
     def fit(self, outputs: Vector, regulariser: float, error: Vector | float = 0.0) -> Fit:
         """Choose the best intercept for these outputs, each known to within `error`.

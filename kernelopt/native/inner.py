@@ -76,8 +76,9 @@ class InnerSVM:
 
         scales = weight_set.scales(position, forms)
         self._scales = weight_set.next_scales(self._scales, scales, tol)
-        form, pull = float((scales * position) @ forms), response.u - self.anchor
-        value = float(machine.box.targets @ response.u - (form + self.ridge * (pull @ pull)) / 2)
+        form = float((scales * position) @ forms)
+        pull = machine.box.spread(response.u - self.anchor, machine.bank.size)
+        value = machine.box.gain(response.u) - (form + self.ridge * float(np.vdot(pull, pull))) / 2
         size = abs(value) + 1e-300
         position_gap = (weight_set.penalty(forms) - form) / 2 / size
         excess = weight_set.regulariser(weights, forms) - float(weights @ forms) + form / 2
@@ -139,4 +140,4 @@ class InnerSVM:
         if len(free) < 2:
             return np.zeros((1, len(response.forms)))
         free = free[:: -(-len(free) // MOST_FREE)]
-        return whiten(gram.block(box.rows[free], box.rows[free]), response.outputs[:, free].T)
+        return whiten(box.face(gram, free), response.outputs[:, free].T)

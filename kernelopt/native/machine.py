@@ -17,6 +17,9 @@ from kernelopt.core.typing import EPSILON, Matrix, Point, Vector
 from kernelopt.native.box import Box
 from kernelopt.native.weight_sets import WeightSet
 
+# With a total to meet, u'Ku can cancel to 0. This share of its terms is then the gap's scale.
+FLOOR = 1e-8
+
 
 @dataclass(frozen=True, eq=False)
 class Response:
@@ -83,7 +86,7 @@ class Machine:
 
     def lower_bound(self, dual: Response) -> float:
         """The dual objective at a feasible u; +inf if u is a ray along which it grows for ever."""
-        gain = float(self.box.targets @ dual.u)
+        gain = self.box.gain(dual.u)
         if self.box.unbounded and gain > 0 and (dual.forms <= 10 * EPSILON * dual.reach**2).all():
             return math.inf
         return gain - self.weight_set.penalty(dual.largest_forms) / 2
@@ -97,9 +100,10 @@ class Machine:
             "alpha": self.box.signs * dual.u + 0.0,
             "weights": weights,
             "coef": self.box.spread(fit.scale * primal.u, self.bank.size),
-            "intercept": fit.intercept,
+            "intercept": fit.intercept + self.box.offset,
         }
-        return Certificate(point, self.lower_bound(dual), fit.value)
+        floor = FLOOR * self.weight_set.penalty(dual.reach**2) if self.box.total else 0.0
+        return Certificate(point, self.lower_bound(dual), fit.value, floor)
 
     def certify(self, alpha: Vector, coef: Vector | None, weights: Vector) -> Certificate:
         """Compute the bounds afresh from any alpha, any coefficients and feasible weights."""
@@ -110,6 +114,7 @@ class Machine:
             u = np.zeros(len(dual.u))
             u[first] = np.nan_to_num(np.asarray(coef)[self.box.rows[first]], posinf=0, neginf=0)
             # A solver's coefficients are its dual point, unless it polished or rescaled them.
-            if not np.allclose(u, dual.u, rtol=1e-9, atol=0):
+            own, given = (self.box.spread(each, self.bank.size) for each in (dual.u, u))
+            if not np.allclose(given, own, rtol=1e-9, atol=0):
                 primal = self.respond(u)
         return self.bounds(dual, primal, weights)

@@ -40,13 +40,12 @@ class Record:
         forms = np.column_stack([kept**2, 2 * kept * SHARES, SHARES**2]) @ np.array(
             [old.largest_forms, old.outputs @ new.u, new.largest_forms]
         )
-        values = kept * (box.targets @ old.u) + SHARES * (box.targets @ new.u)
+        move = new.u - old.u
+        values = kept * box.gain(old.u) + SHARES * box.gain(new.u)
+        values += kept * SHARES * np.sum(box.drag(move) * move) / 2
         values -= [weight_set.penalty(each) / 2 for each in np.maximum(forms, 0)]
         share = SHARES[values.argmax()]
         if share in (0, 1):
             return new if share else old
-        u, outputs = (
-            old.u + share * (new.u - old.u),
-            old.outputs + share * (new.outputs - old.outputs),
-        )
-        return self.machine.respond(u, outputs)
+        outputs = old.outputs + share * (new.outputs - old.outputs)
+        return self.machine.respond(old.u + share * move, outputs)

@@ -28,7 +28,7 @@ class SMO:
         self.gram = gram
         self.box = box
         self.u = u.copy()
-        self.residuals = box.targets - outputs
+        self.residuals = box.targets - outputs - box.drag(u)
         self._seed = 0
 
     @classmethod
@@ -38,26 +38,31 @@ class SMO:
         Most wrong turns are then taken where they are cheap, and what is left lies near the margin.
         """
         count = len(box.rows)
-        u, outputs = box.repair(np.zeros(count)), np.zeros(count)
+        u, outputs, share = np.zeros(count), np.zeros(count), 1.0
         chosen = np.zeros(count, dtype=bool)
-        if count > BLOCK and not (u.any() or box.unbounded):
+        if count > BLOCK and not box.unbounded:
             chosen = np.random.default_rng(0).random(count) < 1 / 3
             part = cls.cold(gram, box.subset(np.flatnonzero(chosen)), deadline)
             part.solve(0.3, deadline)
-            u[chosen], outputs[chosen] = part.u, part.outputs
+            u[chosen], outputs[chosen], share = part.u, part.outputs, 1 / 3
         if u.any():
-            outputs[~chosen] = gram.dot(box.spread(u, gram.size), box.rows[~chosen])
-        return cls(gram, box, u, outputs)
+            outputs[~chosen] = _product(gram, box, u, np.flatnonzero(~chosen))
+        smo = cls(gram, box, u, outputs)
+        if box.total:
+            # The rest of the total goes to the new variables that the rough solution ranks first.
+            smo.u = box.fill(u, np.where(chosen, -np.inf, share * box.targets - outputs))
+            smo._follow(smo.u - u, np.arange(count))
+        return smo
 
     @property
     def outputs(self) -> Vector:
-        return self.box.targets - self.residuals
+        return self.box.targets - self.residuals - self.box.drag(self.u)
 
     def gap(self) -> float:
         """The duality gap, relative to the dual value."""
         outputs = self.outputs
         half_form = float(self.u @ outputs) / 2
-        dual = float(self.box.targets @ self.u) - half_form
+        dual = self.box.gain(self.u) - half_form
         return (self.box.fit(outputs, half_form).value - dual) / (abs(dual) + 1e-300)
 
     def solve(self, tol: float, deadline: float) -> float:
@@ -76,7 +81,8 @@ class SMO:
         """
         rise, fall = self._urges(slice(None))
         violation = rise.max() + fall.max()
-        if not violation > 1e-14 * np.abs(self.box.targets).max():
+        scale = np.abs(self.box.targets).max() + self.box.total * self.gram.diagonal.max()
+        if not violation > 1e-14 * scale:
             return False
         is_active = np.maximum(rise, fall) > -MARGIN * violation
         is_active[[rise.argmax(), fall.argmax()]] = True
@@ -122,7 +128,7 @@ class SMO:
 
     def _solve_block(self, block: Indices, active: Indices, tolerance: float) -> None:
         box, u = self.box, self.u[block]
-        K = self.gram.block(box.rows[block], box.rows[block])
+        K = box.face(self.gram, block)
         solve_block(K, self.residuals[block], u, box.low[block], box.high[block], tolerance)
         change = np.zeros(len(self.u))
         change[block], self.u[block] = u - self.u[block], u
@@ -131,8 +137,18 @@ class SMO:
     def _follow(self, change: Vector, variables: Indices) -> None:
         """Bring some residuals up to date with a change in u."""
         if len(variables) and change.any():
-            coef = self.box.spread(change, self.gram.size)
-            self.residuals[variables] -= self.gram.dot(coef, self.box.rows[variables])
+            self.residuals[variables] -= _product(self.gram, self.box, change, variables)
+            if self.box.softness is not None:
+                self.residuals[variables] -= (self.box.softness * change)[variables]
+
+
+def _product(gram: Gram, box: Box, u: Vector, variables: Indices) -> Vector:
+    """Return (Ku)[variables]. Variables of one sample, as in regression, share the work."""
+    coef, rows = box.spread(u, gram.size), box.rows[variables]
+    if not box.shares_rows:
+        return gram.dot(coef, rows)
+    distinct, places = np.unique(rows, return_inverse=True)
+    return gram.dot(coef, distinct)[places]
 
 
 def _violators(rise: Vector, fall: Vector, random: np.random.Generator) -> Mask:
