@@ -240,8 +240,10 @@ def test_ten_widths_compute_each_distance_once(inner_products):
     stored = kn.matrices(bank, points)
     assert sum(inner_products) == 200**2
     inner_products.clear()
-    lazy = ko.solve(F.MKLSOCP(), ko.Data(kn.grams(bank, points), y))
-    assert 0 < sum(inner_products) <= 200**2
+    for grams in (kn.grams(bank, points), [kernel.gram(points) for kernel in bank]):
+        inner_products.clear()
+        lazy = ko.solve(F.MKLSOCP(), ko.Data(grams, y))
+        assert 0 < sum(inner_products) <= 200**2
     assert lazy.objective == pytest.approx(
         ko.solve(F.MKLSOCP(), ko.Data(stored, y)).objective, 1e-3
     )

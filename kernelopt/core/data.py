@@ -149,6 +149,8 @@ def _as_bank(K: Matrices) -> Bank:
                 f"Kernel matrix {index} has shape {gram.shape}, but matrix 0 has shape "
                 f"{grams[0].shape}. All must cover the same samples, in the same order."
             )
+    for together in {gram.together for gram in grams}:
+        grams = together(grams)
     return Bank(grams)
 
 

@@ -54,6 +54,11 @@ class Gram(ABC):
         """Whether the entries carry the rounding errors of float32."""
         return False
 
+    @staticmethod
+    def together(grams: list["Gram"]) -> list["Gram"]:
+        """Return an equal bank, in which the Grams of this class share what work they can."""
+        return grams
+
     def features(self) -> Matrix | None:
         """Return a matrix L with K = L L', if one is at hand without factorising."""
         return None

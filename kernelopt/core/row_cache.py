@@ -57,3 +57,7 @@ class RowCache(Gram):
 
     def _diagonal(self) -> Vector:
         return self.source.diagonal
+
+    @property
+    def single_precision(self) -> bool:
+        return self.source.single_precision

@@ -47,6 +47,11 @@ class Kernel(ABC):
         """Whether the values carry the rounding errors of float32."""
         return any(part.single_precision for part in parameters.parts(self))
 
+    @property
+    def costly(self) -> bool:
+        """Whether values take so long that a Gram of modest size should store them."""
+        return any(part.costly for part in parameters.parts(self))
+
     def prepare(self, X: Any, training: Samples | None = None) -> Samples:
         """Check raw samples and convert them, once, to what `block` takes.
 

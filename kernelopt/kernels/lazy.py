@@ -1,12 +1,16 @@
 """Kernel matrices that are computed on demand."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kernelopt import kernels
 from kernelopt.core.errors import InputError
 from kernelopt.core.gram import Gram
+from kernelopt.core.memory import available_memory
+from kernelopt.core.stored import StoredGram
 from kernelopt.core.typing import Indices, Matrix, Vector
 from kernelopt.kernels import tiles
 from kernelopt.kernels.tiles import Samples
@@ -14,9 +18,14 @@ from kernelopt.kernels.tiles import Samples
 if TYPE_CHECKING:
     from kernelopt.kernels.base import Kernel
 
+MOST_STORED_BYTES = 512e6
+
 
 class KernelGram(Gram):
-    """The matrix of a kernel on its training samples. It stores the samples and nothing else."""
+    """The matrix of a kernel on its training samples.
+
+    It stores only the samples, unless the kernel is costly and the matrix is small.
+    """
 
     def __init__(self, kernel: "Kernel", samples: Samples) -> None:
         self.kernel = kernel
@@ -28,7 +37,19 @@ class KernelGram(Gram):
                 _check_symmetry(kernel, samples)
         self._checked_diagonal = checked_diagonal(kernel, samples)
 
+    @cached_property
+    def _stored(self) -> StoredGram | None:
+        small = self.kernel.costly and 8 * self.size**2 < min(
+            MOST_STORED_BYTES, available_memory() / 4
+        )
+        return StoredGram(self.dense()) if small else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_stored"}
+
     def block(self, rows: Indices, columns: Indices | None = None) -> Matrix:
+        if self._stored is not None:
+            return self._stored.block(rows, columns)
         if columns is rows:
             return tiles.matrix(self.kernel.block, self.samples[rows])
         right = self.samples if columns is None else self.samples[columns]
@@ -40,6 +61,8 @@ class KernelGram(Gram):
         return matrix
 
     def dot(self, coef: Vector, rows: Indices | None = None) -> Vector:
+        if self._stored is not None:
+            return self._stored.dot(coef, rows)
         return CrossGram(self, self.samples if rows is None else self.samples[rows]) @ coef
 
     def _diagonal(self) -> Vector:
@@ -51,6 +74,10 @@ class KernelGram(Gram):
 
     def features(self) -> Matrix | None:
         return self.kernel.features(self.samples)
+
+    @staticmethod
+    def together(grams: list[Gram]) -> list[Gram]:
+        return kernels.sharing.share(grams)
 
     def cross(self, X_new: Any) -> "CrossGram":
         """Return the lazy matrix between new samples and these, for `decision_function`."""

@@ -52,6 +52,10 @@ class EmpiricalMap(Kernel):
     def is_psd(self) -> bool:
         return True
 
+    @property
+    def costly(self) -> bool:
+        return False  # The similarities are computed once, by `prepare`.
+
     def prepare(self, X: Any, training: Mapped | None = None) -> Mapped:
         known = isinstance(self.similarity, Kernel)
         similarity = self.similarity if known else Function(self.similarity)

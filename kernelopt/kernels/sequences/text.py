@@ -76,6 +76,10 @@ class SequenceKernel(Kernel):
 
     case_sensitive: bool = field(default=False, kw_only=True)
 
+    @property
+    def costly(self) -> bool:
+        return True
+
     def prepare(self, X: Any, training: Sequences | None = None) -> Sequences:
         self.refuse_views(X)
         texts = [self.fold(_as_text(item, row)) for row, item in enumerate(_samples(X))]
