@@ -2,6 +2,20 @@
 
 from kernelopt.estimators.classifier import KernelClassifier
 from kernelopt.estimators.containers import Stack, Views
-from kernelopt.estimators.svm import SVC
+from kernelopt.estimators.mkl import MKLClassifier, MKLRegressor
+from kernelopt.estimators.novelty import KernelNoveltyDetector
+from kernelopt.estimators.regressor import KernelRegressor
+from kernelopt.estimators.svm import SVC, SVR, OneClassSVM
 
-__all__ = ["SVC", "KernelClassifier", "Stack", "Views"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "KernelClassifier",
+    "KernelNoveltyDetector",
+    "KernelRegressor",
+    "MKLClassifier",
+    "MKLRegressor",
+    "OneClassSVM",
+    "Stack",
+    "Views",
+]

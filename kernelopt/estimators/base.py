@@ -17,9 +17,9 @@ from kernelopt.core.checks import check_number
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.solution import Solution, Status
-from kernelopt.core.typing import Matrix, Point, Vector
+from kernelopt.core.typing import Matrix, Point
 from kernelopt.estimators.containers import Stack
-from kernelopt.estimators.defaults import variance
+from kernelopt.estimators.defaults import spread
 from kernelopt.estimators.expansion import Expansion
 from kernelopt.estimators.parameters import NestedParameters
 from kernelopt.estimators.tasks import Plan, Task
@@ -33,7 +33,7 @@ from kernelopt.kernels.tiles import Samples
 from kernelopt.solving import solve
 
 
-class KernelMachine(NestedParameters, ABC):
+class KernelEstimator(NestedParameters, ABC):
     """Samples become kernel matrices, `solve` answers each task, and the support is kept.
 
     Attributes
@@ -50,13 +50,35 @@ class KernelMachine(NestedParameters, ABC):
 
     family: ClassVar[type[Formulation]]
 
-    @abstractmethod
-    def _formulation(self) -> Formulation:
-        """The problem to solve."""
+    def __init__(
+        self,
+        formulation: Formulation | None = None,
+        kernel: Any = None,
+        backend: Any = "auto",
+        *,
+        tol: float = 1e-4,
+        time_limit: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.formulation = formulation
+        self.kernel = kernel
+        self.backend = backend
+        self.tol = tol
+        self.time_limit = time_limit
+        self.warm_start = warm_start
 
     @abstractmethod
+    def _formulation(self, data: Data) -> Formulation:
+        """The problem to solve."""
+
     def _plan(self, data: Data) -> Plan:
         """Divide the fit into tasks."""
+        y = data.y if data.has_labels else None
+        return Plan.single(data.size, y, data.sample_weight if data.weighted else None)
+
+    def _predictor(self, solution: Solution) -> Solution:
+        """The solution with the variables that predict."""
+        return solution
 
     @property
     def _given_kernel(self) -> Any:
@@ -72,7 +94,7 @@ class KernelMachine(NestedParameters, ABC):
         y, training = self._targets(y), self._training(self._checked(X, reset=True))
         data = Data(training.bank, y, sample_weight)
         plan = self._plan(data)
-        if not isinstance(formulation := self._formulation(), self.family):
+        if not isinstance(formulation := self._formulation(data), self.family):
             raise InputError(
                 f"{type(self).__name__} takes a formulation that derives from "
                 f"kernelopt.{self.family.__name__}; got {formulation!r}."
@@ -98,7 +120,7 @@ class KernelMachine(NestedParameters, ABC):
 
     def _kernels(self, X: Any) -> list[Kernel]:
         if self.kernel is None:
-            return [RBF(1 / (float(variance(X, axis=0).sum()) or 1.0))]
+            return [RBF(1 / spread(X))]
         return given_kernels(self.kernel)
 
     def _solve(
@@ -119,26 +141,30 @@ class KernelMachine(NestedParameters, ABC):
     def _start(self, previous: Solution, data: Data) -> Point | None:
         """Reuse a solution if it has the right shape. Samples added at the end start at 0."""
         name, added = type(self.formulation_).__name__, data.labelled - previous.labelled
-        if previous.formulation != name or len(previous.expansion) != len(data.grams):
+        if previous.formulation != name or len(self._predictor(previous).expansion) != len(
+            data.grams
+        ):
             return None
         if added > 0 and isinstance(self.formulation_, MarginClassifier):
             return {"alpha": np.pad(previous["alpha"], (0, added)), "weights": previous["weights"]}
         return None if added else previous.variables
 
     def _keep(self, training: Training, data: Data, plan: Plan, solutions: list[Solution]) -> None:
-        table = plan.table([solution.expansion for solution in solutions])
+        predictors = [self._predictor(solution) for solution in solutions]
+        table = plan.table([predictor.expansion for predictor in predictors])
         self.solutions_, self.kernels_ = solutions, training.kernels
         self.gap_ = max(solution.gap for solution in solutions)
         self.certified_ = all(solution.status is Status.CERTIFIED for solution in solutions)
         self.n_iter_ = max(solution.iterations for solution in solutions)
-        variables = [solution.variables for solution in solutions]
+        variables = [predictor.variables for predictor in predictors]
         self.intercept_ = np.array([float(each.get("intercept", 0.0)) for each in variables])
         weights = np.array([each.get("weights", np.ones(len(table))) for each in variables])
         self.weights_ = weights[0] if len(weights) == 1 else weights
         self.expansion_ = Expansion.of(training, plan, table, self.intercept_)
         self.support_ = self.expansion_.support
-        coefs = [np.atleast_2d(each.get("coef", np.nan)) for each in variables]
-        self.dual_coef_ = plan.table(coefs)[0][:, self.support_]
+        if all("coef" in each for each in variables):
+            table = plan.table([np.atleast_2d(each["coef"]) for each in variables])
+        self.dual_coef_ = (table[0] if len(table) == 1 else table)[..., self.support_]
 
     @property
     def solution_(self) -> Solution:
@@ -149,9 +175,6 @@ class KernelMachine(NestedParameters, ABC):
     def _evaluate(self, X: Any, finish: Callable[[Matrix], Any] = np.asarray) -> NDArray[Any]:
         new = self._prepared(X)
         return self.expansion_.evaluate(new, finish)
-
-    def _function(self, X: Any) -> Vector:
-        return self._evaluate(X)[:, 0]
 
     def _prepared(self, X: Any) -> list[Samples]:
         if not self.__sklearn_is_fitted__():

@@ -13,7 +13,7 @@ from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.solution import Solution
 from kernelopt.core.typing import Indices, Matrix, Vector
-from kernelopt.estimators.base import KernelMachine, as_input_error
+from kernelopt.estimators.base import KernelEstimator, as_input_error
 from kernelopt.estimators.calibration import Calibration, fit_sigmoid
 from kernelopt.estimators.choices import check_choice, check_flag
 from kernelopt.estimators.tasks import Contests, Plan
@@ -30,7 +30,7 @@ def _has_probabilities(model: "KernelClassifier") -> bool:
     return True
 
 
-class KernelClassifier(ClassifierMixin, KernelMachine):
+class KernelClassifier(ClassifierMixin, KernelEstimator):
     """Classification by any formulation, kernel and back end.
 
     Parameters
@@ -72,18 +72,15 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         random_state: Any = None,
         warm_start: bool = False,
     ) -> None:
-        self.formulation = formulation
-        self.kernel = kernel
-        self.backend = backend
-        self.tol = tol
-        self.time_limit = time_limit
+        super().__init__(
+            formulation, kernel, backend, tol=tol, time_limit=time_limit, warm_start=warm_start
+        )
         self.multiclass = multiclass
         self.class_weight = class_weight
         self.probability = probability
         self.random_state = random_state
-        self.warm_start = warm_start
 
-    def _formulation(self) -> Formulation:
+    def _formulation(self, data: Data) -> Formulation:
         return SVMDual() if self.formulation is None else self.formulation
 
     def _plan(self, data: Data) -> Plan:

@@ -9,17 +9,19 @@ from kernelopt import formulations
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.typing import Indices, Matrix
-from kernelopt.estimators.base import KernelMachine
+from kernelopt.estimators.base import KernelEstimator
 from kernelopt.estimators.choices import check_choice, check_flag
 from kernelopt.estimators.classifier import KernelClassifier
 from kernelopt.estimators.defaults import variance
+from kernelopt.estimators.novelty import KernelNoveltyDetector
+from kernelopt.estimators.regressor import KernelRegressor
 from kernelopt.estimators.tasks import Plan
 from kernelopt.formulations.base import Formulation
 from kernelopt.kernels import RBF, Function, Kernel, Linear, Polynomial
 from kernelopt.kernels.points import Points
 
 
-class NamedKernel(KernelMachine):
+class NamedKernel(KernelEstimator):
     """Reads `kernel`, `degree`, `gamma` and `coef0` as scikit-learn does."""
 
     def _kernels(self, X: Any) -> list[Kernel]:
@@ -124,7 +126,7 @@ class SVC(NamedKernel, KernelClassifier):
         self.time_limit = time_limit
         self.warm_start = warm_start
 
-    def _formulation(self) -> Formulation:
+    def _formulation(self, data: Data) -> Formulation:
         return formulations.SVMDual(self.C)
 
     def _plan(self, data: Data) -> Plan:
@@ -140,3 +142,81 @@ class SVC(NamedKernel, KernelClassifier):
         if self.break_ties:
             return super()._winners(values)
         return np.asarray(self.contests_.votes(values).argmax(axis=1))
+
+
+class SVR(NamedKernel, KernelRegressor):
+    """Support vector regression, with the predictions of scikit-learn's `SVR`.
+
+    Parameters
+    ----------
+    C, epsilon, degree, gamma, coef0
+        As in scikit-learn.
+    kernel, tol, backend, time_limit, warm_start
+        As for `SVC`.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-4,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        backend: Any = "auto",
+        time_limit: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.backend = backend
+        self.time_limit = time_limit
+        self.warm_start = warm_start
+
+    def _formulation(self, data: Data) -> Formulation:
+        return formulations.EpsilonSVR(self.C, self.epsilon)
+
+
+class OneClassSVM(NamedKernel, KernelNoveltyDetector):
+    """The one-class SVM, with the decision values of scikit-learn's `OneClassSVM`.
+
+    Parameters
+    ----------
+    nu, degree, gamma, coef0
+        As in scikit-learn.
+    kernel, tol, backend, time_limit, warm_start
+        As for `SVC`.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-4,
+        nu: float = 0.5,
+        backend: Any = "auto",
+        time_limit: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.backend = backend
+        self.time_limit = time_limit
+        self.warm_start = warm_start
+
+    def _formulation(self, data: Data) -> Formulation:
+        return formulations.OneClass(self.nu)
