@@ -14,6 +14,7 @@ from kernelopt import formulations as F
 TOL = 1e-4
 # The SLSQP loop takes minutes with hundreds of kernels. Stopping it understates the ratio.
 SLSQP_SECONDS = 5.0
+CONIC_SECONDS = 30.0
 
 
 def fit(formulation, bank, y, backend="auto", tol=TOL):
@@ -115,17 +116,18 @@ def hierarchy(folder: Path) -> None:
 
 def conic(folder: Path) -> None:
     bank, y = datasets.magic_bank(folder, 500)
+
+    def run(backend):
+        return ko.solve(F.MKLSOCP(), ko.Data(bank, y), backend, time_limit=CONIC_SECONDS)
+
     for backend in ("auto", "scs", "clarabel"):
         fit(F.MKLSOCP(), bank[:, :30, :30], y[:30], backend)
-    timings = race(
-        {name: partial(fit, F.MKLSOCP(), bank, y, name) for name in ("auto", "scs", "clarabel")}
-    )
+    timings = race({"auto": partial(run, "auto")})
+    timings |= race({name: partial(run, name) for name in ("scs", "clarabel")}, repeats=1)
+    unit = timings["auto"].seconds
     print_table(
-        ["500 x 50, MKLSOCP", "Seconds", "Times auto"],
-        (
-            (name, each.seconds, each.seconds / timings["auto"].seconds)
-            for name, each in timings.items()
-        ),
+        ["500 x 50, MKLSOCP", "Status", "Seconds", "Times auto"],
+        ((name, t.result.status, t.seconds, t.seconds / unit) for name, t in timings.items()),
     )
 
 

@@ -1,7 +1,9 @@
 """How every benchmark measures: alternating runs, medians, and peak memory."""
 
 import argparse
+import ctypes
 import statistics
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -36,6 +38,8 @@ def race(runners: Mapping[str, Callable[[], Any]], repeats: int = 3) -> dict[str
 
 def peak_megabytes(run: Callable[[], Any]) -> float:
     """The most resident memory that a run adds to the process, sampled every millisecond."""
+    if sys.platform == "linux":  # Memory that glibc kept from earlier runs would hide the need.
+        ctypes.CDLL(None).malloc_trim(0)
     process, done = psutil.Process(), threading.Event()
     samples = [process.memory_info().rss]
 
