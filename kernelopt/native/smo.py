@@ -119,7 +119,7 @@ class SMO:
                 return
             # Free variables of the last block stay, or the next would undo their work.
             kept = last[np.isfinite(rise[last] + fall[last])][: BLOCK // 2]
-            fresh = _violators(rise, fall, random)
+            fresh = _violators(rise, fall, random, evenly=self.box.shares_rows)
             fresh[kept] = False
             last = np.concatenate([np.flatnonzero(fresh), kept])
             self._solve_block(active[np.sort(last)], active, REDUCTION * violation)
@@ -151,13 +151,15 @@ def _product(gram: Gram, box: Box, u: Vector, variables: Indices) -> Vector:
     return gram.dot(coef, distinct)[places]
 
 
-def _violators(rise: Vector, fall: Vector, random: np.random.Generator) -> Mask:
+def _violators(rise: Vector, fall: Vector, random: np.random.Generator, evenly: bool) -> Mask:
     """Pick a quarter of a block each way: the worst, and others by urge and by chance.
 
-    The very worst tend to be neighbours, of which only a few need to move.
+    The very worst tend to be neighbours, of which only a few need to move. In regression they
+    crowd together so much that all violators are better given the same chance.
     """
     picked, luck = np.zeros(len(rise), dtype=bool), 1 - random.random(len(rise))
     for urges in (rise, fall):
-        picked[np.argpartition(urges * luck, -BLOCK // 4)[-BLOCK // 4 :]] = True
+        chances = (np.where(urges > 0, 1.0, urges) if evenly else urges) * luck
+        picked[np.argpartition(chances, -BLOCK // 4)[-BLOCK // 4 :]] = True
         picked[urges.argmax()] = True
     return picked
