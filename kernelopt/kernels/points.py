@@ -10,6 +10,7 @@ import scipy.sparse
 from kernelopt.core.checks import check_finite, real_array
 from kernelopt.core.errors import InputError
 from kernelopt.core.jit import compiled
+from kernelopt.core.stored import add_rows
 from kernelopt.core.typing import Indices, Matrix, Vector
 
 # With fewer non-zeros than this, skipping the zeros beats BLAS.
@@ -185,15 +186,5 @@ def _sparse_inner(left: Sparse, rows: Indices, right: Matrix) -> Matrix:
     out = np.zeros((len(rows), right.shape[1]))
     for i in range(len(rows)):
         start, stop = starts[rows[i]], starts[rows[i] + 1]
-        spare = (stop - start) % 4
-        for k in range(start, start + spare):
-            f, a = features[k], values[k]
-            for j in range(right.shape[1]):
-                out[i, j] += a * right[f, j]
-        # Four features at a time, so that the result is loaded and stored less often.
-        for k in range(start + spare, stop, 4):
-            f, g, h, n = features[k], features[k + 1], features[k + 2], features[k + 3]
-            a, b, c, d = values[k], values[k + 1], values[k + 2], values[k + 3]
-            for j in range(right.shape[1]):
-                out[i, j] += a * right[f, j] + b * right[g, j] + c * right[h, j] + d * right[n, j]
+        add_rows(out[i], right, features[start:stop], values[start:stop])
     return out
