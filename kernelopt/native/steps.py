@@ -1,7 +1,6 @@
 """First-order step rules for mirror descent."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class SpectralStep(StepRule[Evaluation]):
 
     That suits the stiffest coordinates and starves the rest, so a coordinate whose slope keeps its
     sign earns a growing gain on top. Such steps work best when allowed to go uphill for a while: a
-    trial need only beat the worst of the last few points.
+    trial need only beat a running mean of the values so far.
     """
 
     def __init__(self, geometry: VectorGeometry, size: float = 1.0) -> None:
@@ -41,21 +40,21 @@ class SpectralStep(StepRule[Evaluation]):
         self.size = size
         self._length = 0.0
         self._gains = np.ones(1)
-        self._recent: deque[float] = deque(maxlen=8)
+        self._allowed = math.inf
 
     def propose(self, current: Evaluation) -> Vector:
         if not self._length:
             self._length = 2 * self.size * self._natural_length(current)
-            self._recent.append(current.value + current.uncertainty)
+            self._allowed = current.value + current.uncertainty
         return self.geometry.step(
             current.position, self._gains * self._slope(current), self._length
         )
 
     def accepts(self, current: Evaluation, trial: Evaluation) -> bool:
-        if trial.value > max(self._recent):
+        if trial.value > self._allowed:
             self._length /= 3
             return False
-        self._recent.append(trial.value + trial.uncertainty)
+        self._allowed = 0.7 * self._allowed + 0.3 * trial.value + trial.uncertainty
         before, after = self._slope(current), self._slope(trial)
         self._gains = np.clip(self._gains * np.where(before * after > 0, 1.3, 0.5), 1, LARGEST_GAIN)
         length = self._secant_length(current.position, trial.position, after - before)
