@@ -1,12 +1,17 @@
 """The formulations. Each is a dataclass of hyperparameters that builds a CVXPY problem."""
 
+from kernelopt.formulations.fisher import KernelFisher, MKLFisher
+from kernelopt.formulations.hulls import NearestPoints
 from kernelopt.formulations.lp import LPClassifier, LPOneClass
 from kernelopt.formulations.mkl_hierarchical import HierarchicalMKL
 from kernelopt.formulations.mkl_norm import LpMKL, SimplexMKL
 from kernelopt.formulations.mkl_sdp import MKLSDP
+from kernelopt.formulations.mkl_shared import SharedMKL
 from kernelopt.formulations.mkl_trace import MKLQCQP, MKLSOCP, BlockL1MKL
 from kernelopt.formulations.one_class import SVDD, MKLOneClass, OneClass
-from kernelopt.formulations.regression import EpsilonSVR, MKLRegression
+from kernelopt.formulations.regression import EpsilonSVR, KernelRidge, MKLRegression
+from kernelopt.formulations.robust import SVMRobust
+from kernelopt.formulations.squared_hinge import MKLLearnedC, MKLSquaredHinge, SVMSquaredHinge
 from kernelopt.formulations.svm import SVMDual, SVMPrimal
 
 __all__ = [
@@ -17,13 +22,22 @@ __all__ = [
     "BlockL1MKL",
     "EpsilonSVR",
     "HierarchicalMKL",
+    "KernelFisher",
+    "KernelRidge",
     "LPClassifier",
     "LPOneClass",
     "LpMKL",
+    "MKLFisher",
+    "MKLLearnedC",
     "MKLOneClass",
     "MKLRegression",
+    "MKLSquaredHinge",
+    "NearestPoints",
     "OneClass",
     "SVMDual",
     "SVMPrimal",
+    "SVMRobust",
+    "SVMSquaredHinge",
+    "SharedMKL",
     "SimplexMKL",
 ]

@@ -111,3 +111,9 @@ def p_norm(x: cp.Expression, p: float) -> cp.Expression:
     """|x|_p by second-order cones where they are exact and few, and by power cones otherwise."""
     simple = p == np.inf or float(Fraction(p).limit_denominator(8)) == p <= 16
     return cp.pnorm(x, p, approx=simple)  # type: ignore[arg-type]  # CVXPY takes any real p.
+
+
+def class_shares(data: Data) -> Vector:
+    """Each sample's share of the weight of its class."""
+    classes = (data.y > 0).astype(np.intp)
+    return np.asarray(data.sample_weight / np.bincount(classes, data.sample_weight)[classes])

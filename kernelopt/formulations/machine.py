@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -13,6 +13,7 @@ from kernelopt.core.bank import Bank
 from kernelopt.core.certificate import Certificate
 from kernelopt.core.checks import check_number
 from kernelopt.core.data import Data
+from kernelopt.core.gram import Gram
 from kernelopt.core.stored import StoredGram
 from kernelopt.core.threads import own_threads
 from kernelopt.core.typing import Point, Vector
@@ -60,29 +61,22 @@ class KernelMachine(Formulation):
         A conic solver's alpha gives a good lower bound but a loose upper one, because the hinge
         loss feels its error to first order. The lower bound stays the solver's own.
         """
-        best = min(self._sweeps(data, weights, {"alpha": alpha}, 8), key=lambda each: each.upper)
-        return {"alpha": alpha, "weights": weights, "coef": best.point["coef"]}
+        machine = self.machine(data)
+        learned, u = StoredGram(machine.bank.combine(weights).dense()), np.zeros(len(alpha))
+        for own, box in machine.box.parts:
+            best = min(sweeps(box, learned, {"alpha": alpha[own]}, 8), key=lambda each: each.upper)
+            u[own] = box.gather(best.point["coef"])
+        return {"alpha": alpha, "weights": weights, "coef": machine.box.spread(u, data.size)}
 
     def is_infeasible(self, data: Data) -> bool | None:
         return False  # Slack makes any predictor feasible.
-
-    def _sweeps(
-        self, data: Data, weights: Vector, start: Point | None, count: int
-    ) -> Iterator[Certificate]:
-        learned = Bank([StoredGram(data.grams.combine(weights).dense())])
-        svm = SVMProblem(replace(self.machine(data), bank=learned, weight_set=lp_ball(1, 1)))
-        with own_threads():
-            for certificate in islice(svm.smo(Request(0.0, start=start)), count):
-                yield certificate
-                if certificate.infeasible:
-                    return
 
     def certify(self, data: Data, point: Point) -> Certificate:
         machine = self.machine(data)
         weights = machine.weight_set.repair(np.asarray(point["weights"], dtype=np.float64))
         certificate = machine.certify(point["alpha"], point.get("coef"), weights)
         for combination in machine.weight_set.psd_combinations(weights):
-            psd.check_combination(data.grams, combination)
+            psd.check_combination(machine.bank, combination)
         return certificate
 
 
@@ -135,8 +129,20 @@ class MarginClassifier(KernelMachine, Classifier):
         return Hinge.of(data.y, sample_costs(data, self.C))
 
     def is_infeasible(self, data: Data) -> bool | None:
+        if math.isfinite(self.C):
+            return False
         # Some combination of the kernels separates the classes if and only if their sum does.
         traces = data.grams.traces
         weights = 1 / np.where(traces > 0, traces, 1.0)
-        sweeps = self._sweeps(data, weights, None, 200)
-        return math.isinf(self.C) and any(each.infeasible for each in sweeps)
+        rounds = sweeps(self.box(data), StoredGram(data.grams.combine(weights).dense()), None, 200)
+        return any(each.infeasible for each in rounds)
+
+
+def sweeps(box: Box, learned: Gram, start: Point | None, count: int) -> Iterator[Certificate]:
+    """The bounds after each of a few SMO sweeps on one kernel."""
+    svm = SVMProblem(Machine(box, Bank([learned]), lp_ball(1, 1)))
+    with own_threads():
+        for certificate in islice(svm.smo(Request(0.0, start=start)), count):
+            yield certificate
+            if certificate.infeasible:
+                return

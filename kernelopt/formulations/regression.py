@@ -1,4 +1,4 @@
-"""Support vector regression, on one kernel or several."""
+"""Support vector regression, on one kernel or several, and kernel ridge regression."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,9 @@ from kernelopt.core.data import Data
 from kernelopt.formulations.base import Regressor
 from kernelopt.formulations.blocks import factors, norm_bounded_features, sample_costs
 from kernelopt.formulations.machine import KernelMachine, NormBounded, SingleKernel
-from kernelopt.native.boxes import Tube
+from kernelopt.native.boxes import Squares, Tube
+from kernelopt.native.least_squares import least_squares
+from kernelopt.native.problem import NativeProblem
 
 
 @dataclass
@@ -84,3 +86,36 @@ class MKLRegression(NormBounded, TubeRegressor):
         regulariser, outputs, ball = norm_bounded_features(data, self.p)
         loss, walls = self.tube(data, outputs)
         return cp.Problem(cp.Minimize(regulariser + loss), [walls, *ball])
+
+
+@dataclass
+class KernelRidge(SingleKernel, Regressor):
+    """Kernel ridge regression on features L, where K = L L', with an unpenalised intercept.
+
+    minimise    |w|^2 / 2 + C |errors|^2 / 2
+    subject to  errors = y - L w - intercept
+
+    Parameters
+    ----------
+    C
+        The price of squared errors: 1 / alpha in scikit-learn's terms.
+    """
+
+    C: float = 1.0
+
+    def check_parameters(self) -> None:
+        check_number("C", self.C, above=0)
+
+    def build(self, data: Data) -> cp.Problem:
+        (L,) = factors(data)
+        w, errors = cp.Variable(L.shape[1], name="w"), cp.Variable(data.labelled)
+        f = L @ w + cp.Variable(name="centred_intercept")
+        fitted = (self.box(data).targets - f - errors == 0).set_label("alpha")
+        loss = sample_costs(data, self.C) @ cp.square(errors)
+        return cp.Problem(cp.Minimize((cp.sum_squares(w) + loss) / 2), [fitted])
+
+    def box(self, data: Data) -> Squares:
+        return Squares.of_errors(data.y.astype(np.float64), sample_costs(data, self.C))
+
+    def reduce(self, data: Data) -> NativeProblem:
+        return least_squares(self.machine(data))

@@ -54,6 +54,11 @@ class Box:
     def shares_rows(self) -> bool:
         return bool(np.bincount(self.rows).max() > 1)
 
+    @property
+    def parts(self) -> list[tuple[slice, "Box"]]:
+        """The problems that share nothing but the kernel, each with the variables that it owns."""
+        return [(slice(None), self)]
+
     def face(self, gram: Gram, variables: Indices) -> Matrix:
         """The matrix of the dual's quadratic term, on some variables."""
         K = gram.block(self.rows[variables], self.rows[variables])
@@ -79,6 +84,12 @@ class Box:
     def spread(self, u: Vector, size: int) -> Vector:
         """Return one coefficient for each of `size` samples."""
         return np.asarray(np.bincount(self.rows, u, size), dtype=np.float64)
+
+    def gather(self, coef: Vector) -> Vector:
+        """Return variables that `spread` to these coefficients: each sample's first takes all."""
+        u, (samples, first) = np.zeros(len(self.rows)), np.unique(self.rows, return_index=True)
+        u[first] = coef[samples]
+        return u
 
     def repair(self, u: Vector) -> Vector:
         """Return a feasible point near u. Zeros stay zeros where they can."""

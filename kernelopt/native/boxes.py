@@ -1,9 +1,13 @@
 """The dual boxes of losses other than the hinge."""
 
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
+
 import numpy as np
 
-from kernelopt.core.typing import Vector
-from kernelopt.native.box import Box
+from kernelopt.core.typing import Indices, Vector
+from kernelopt.native.box import Box, Fit
 
 
 class Tube(Box):
@@ -11,8 +15,7 @@ class Tube(Box):
 
     @classmethod
     def of(cls, y: Vector, costs: Vector, epsilon: float) -> "Tube":
-        # A large common offset would take digits from every residual.
-        offset = float(np.median(y[costs > 0]))
+        offset = _offset(y, costs)
         signs, zeros = np.repeat([1.0, -1.0], len(y)), np.zeros(len(y))
         targets = np.tile(y - offset, 2) - epsilon * signs
         low, high = np.append(zeros, -costs), np.append(costs, zeros)
@@ -30,3 +33,89 @@ def reduced_hull(caps: Vector, total: float, targets: Vector | float = 0.0) -> B
     """One class: 0 <= u <= caps and sum(u) = total."""
     zeros = np.zeros(len(caps))
     return Box(zeros + targets, zeros, caps, zeros + 1, np.arange(len(caps)), total)
+
+
+class Squares(Box):
+    """Squared losses, costs * r^2 / 2: no upper bounds, and a softness of 1 / costs."""
+
+    softness: Vector
+    unbounded = False  # The softness keeps the dual finite.
+
+    @classmethod
+    def of_errors(cls, y: Vector, costs: Vector) -> "Squares":
+        """Least squares, where residuals of both signs count."""
+        offset, high = _offset(y, costs), np.where(costs > 0, np.inf, 0.0)
+        signs, rows = np.ones(len(y)), np.arange(len(y))
+        return cls(y - offset, -high, high, signs, rows, offset=offset, softness=_inverse(costs))
+
+    @classmethod
+    def of_margins(cls, y: Vector, costs: Vector) -> "Squares":
+        """The squared hinge, where a residual counts only if it has the label's sign."""
+        low, high = np.where(y * costs < 0, -np.inf, 0.0), np.where(y * costs > 0, np.inf, 0.0)
+        return cls(y, low, high, y, np.arange(len(y)), softness=_inverse(costs))
+
+    def subset(self, variables: Indices) -> Box:
+        part, softness = super().subset(variables), self.softness[variables]
+        return Squares(part.targets, part.low, part.high, part.signs, part.rows, softness=softness)
+
+    def repair(self, u: Vector) -> Vector:
+        if not self.targets[self.softness > 0].any():
+            return np.zeros(len(u))  # The targets are constant, so the optimum is exactly 0.
+        return super().repair(u)
+
+    def fit(self, outputs: Vector, regulariser: float, error: Vector | float = 0.0) -> Fit:
+        """Between two residuals, the best intercept is a weighted mean of those that count."""
+        residuals, costs = self.targets - outputs, _inverse(self.softness)
+        above, below = costs * (self.high > 0), costs * (self.low < 0)
+        order = np.argsort(residuals)
+        terms = np.array([np.ones(len(order)), residuals[order]])
+        ahead, behind = terms * above[order], terms * below[order]
+        mass, moment = ahead[:, ::-1].cumsum(axis=1)[:, ::-1] + behind.cumsum(axis=1) - behind
+        k = min(int((moment > mass * terms[1]).sum()), len(order) - 1)
+        intercept = float(moment[k] / mass[k] if mass[k] > 0 else terms[1, k])
+        residuals -= intercept
+        loss = above @ np.maximum(residuals + error, 0) ** 2
+        loss += below @ np.minimum(residuals - error, 0) ** 2
+        return Fit(float(regulariser + loss / 2), 1.0, intercept)
+
+
+@dataclass(frozen=True, eq=False)
+class Tasks(Box):
+    """Several boxes end to end. Coefficients get a row for each, and intercepts an entry."""
+
+    boxes: tuple[Box, ...] = ()
+
+    @classmethod
+    def of(cls, boxes: list[Box]) -> "Tasks":
+        columns = zip(*((b.targets, b.low, b.high, b.signs, b.rows) for b in boxes), strict=True)
+        targets, low, high, signs, rows = map(np.concatenate, columns)
+        return cls(targets, low, high, signs, rows, boxes=tuple(boxes))
+
+    @property
+    def parts(self) -> list[tuple[slice, Box]]:
+        ends = pairwise(accumulate((len(box.rows) for box in self.boxes), initial=0))
+        return [(slice(*own), box) for own, box in zip(ends, self.boxes, strict=True)]
+
+    def spread(self, u: Vector, size: int) -> Vector:
+        return np.array([box.spread(u[own], size) for own, box in self.parts])
+
+    def gather(self, coef: Vector) -> Vector:
+        return np.concatenate([box.gather(row) for box, row in zip(self.boxes, coef, strict=True)])
+
+    def repair(self, u: Vector) -> Vector:
+        return np.concatenate([box.repair(u[own]) for own, box in self.parts])
+
+    def fit(self, outputs: Vector, regulariser: float, error: Vector | float = 0.0) -> Fit:
+        errors = np.broadcast_to(error, outputs.shape)
+        fits = [box.fit(outputs[own], 0.0, errors[own]) for own, box in self.parts]
+        intercepts: Any = np.array([fit.intercept for fit in fits])
+        return Fit(regulariser + sum(fit.value for fit in fits), 1.0, intercepts)
+
+
+def _offset(y: Vector, costs: Vector) -> float:
+    """What to take out of the targets, since a large constant costs every residual digits."""
+    return float(np.median(y[costs > 0]))
+
+
+def _inverse(values: Vector) -> Vector:
+    return 1 / np.where(values > 0, values, np.inf)

@@ -10,6 +10,7 @@ from kernelopt.core.gram import Gram
 from kernelopt.core.row_cache import CACHE_BYTES, RowCache
 from kernelopt.core.typing import Matrix, Vector
 from kernelopt.native.block import whiten
+from kernelopt.native.box import Box
 from kernelopt.native.machine import Machine, Response
 from kernelopt.native.mirror import Evaluation
 from kernelopt.native.problem import Request
@@ -107,20 +108,22 @@ class InnerSVM:
 
     def _solve(self, weights: Vector) -> tuple[Gram, float]:
         """Move to the solution for these weights; return their kernel and the gap reached."""
-        machine, box, before = self.machine, self.machine.box, self._response
-        gram = self._combine(weights)
-        outputs = weights @ before.outputs
-        if self.ridge:
-            box = replace(box, targets=box.targets + self.ridge * self._per_sample(self.anchor))
-            outputs += self.ridge * self._per_sample(before.u)
-        if before.u.any():
-            smo = SMO(gram, box, before.u, outputs)
-        else:
-            smo = SMO.cold(gram, box, self.request.deadline)
-        gap = smo.solve(self._accuracy, self.request.deadline)
+        machine, before, gram = self.machine, self._response, self._combine(weights)
+        u, outputs, gap = before.u.copy(), weights @ before.outputs, 0.0
+        for own, box in machine.box.parts:
+            smo = self._resume(gram, box, u[own], outputs[own], self.anchor[own])
+            gap = max(gap, smo.solve(self._accuracy, self.request.deadline))
+            u[own] = smo.u
         # Most variables stay at their bounds, so updating reads far fewer rows than recomputing.
-        self._response = machine.respond(smo.u, before.outputs + machine.outputs(smo.u - before.u))
+        self._response = machine.respond(u, before.outputs + machine.outputs(u - before.u))
         return gram, min(gap, 1.0)
+
+    def _resume(self, gram: Gram, box: Box, u: Vector, outputs: Vector, anchor: Vector) -> SMO:
+        if self.ridge:
+            outputs = outputs + self.ridge * box.spread(u, gram.size)[box.rows]
+            pull = self.ridge * box.spread(anchor, gram.size)[box.rows]
+            box = replace(box, targets=box.targets + pull)
+        return SMO(gram, box, u, outputs) if u.any() else SMO.cold(gram, box, self.request.deadline)
 
     def _combine(self, weights: Vector) -> Gram:
         gram = self.machine.bank.combine(weights, self.ridge)
@@ -129,15 +132,12 @@ class InnerSVM:
         self._cache = self._cache.hand_over(gram) if self._cache else RowCache(gram)
         return self._cache
 
-    def _per_sample(self, u: Vector) -> Vector:
-        box = self.machine.box
-        return box.spread(u, self.machine.bank.size)[box.rows]
-
     def _hessian_root(self, gram: Gram, response: Response) -> Matrix:
         """Only the free variables answer a small change of weights."""
-        box = self.machine.box
-        free = np.flatnonzero((box.low < response.u) & (response.u < box.high))
-        if len(free) < 2:
-            return np.zeros((1, len(response.forms)))
-        free = free[:: -(-len(free) // MOST_FREE)]
-        return whiten(box.face(gram, free), response.outputs[:, free].T)
+        roots = []
+        for own, box in self.machine.box.parts:
+            free = np.flatnonzero((box.low < response.u[own]) & (response.u[own] < box.high))
+            if len(free) > 1:
+                free = free[:: -(-len(free) // MOST_FREE)]
+                roots.append(whiten(box.face(gram, free), response.outputs[:, own][:, free].T))
+        return np.vstack(roots or [np.zeros(len(response.forms))])

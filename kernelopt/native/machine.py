@@ -59,7 +59,9 @@ class Machine:
         return np.sqrt(np.abs(self.bank.diagonals[:, self.box.rows]))
 
     def outputs(self, u: Vector) -> Matrix:
-        return self.bank.products(self.box.spread(u, self.bank.size))[:, self.box.rows]
+        bank, parts = self.bank, self.box.parts
+        each = [bank.products(box.spread(u[own], bank.size))[:, box.rows] for own, box in parts]
+        return np.hstack(each)
 
     def respond(self, u: Vector, outputs: Matrix | None = None) -> Response:
         """Gather what the bounds need. Solvers pass the outputs that they keep up to date."""
@@ -109,10 +111,7 @@ class Machine:
         """Compute the bounds afresh from any alpha, any coefficients and feasible weights."""
         dual = primal = self.respond(self.box.repair(self.box.signs * alpha))
         if coef is not None:
-            # A sample may own several variables; its coefficient goes to the first.
-            _, first = np.unique(self.box.rows, return_index=True)
-            u = np.zeros(len(dual.u))
-            u[first] = np.nan_to_num(np.asarray(coef)[self.box.rows[first]], posinf=0, neginf=0)
+            u = self.box.gather(np.nan_to_num(coef, posinf=0, neginf=0))
             # A solver's coefficients are its dual point, unless it polished or rescaled them.
             own, given = (self.box.spread(each, self.bank.size) for each in (dual.u, u))
             if not np.allclose(given, own, rtol=1e-9, atol=0):

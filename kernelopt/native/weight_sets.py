@@ -11,6 +11,7 @@ import numpy as np
 
 from kernelopt.core.typing import Indices, Vector
 from kernelopt.native.geometry import NormBall, Simplices, VectorGeometry, norm
+from kernelopt.native.pinned import Pinned
 
 
 class WeightSet(ABC):
@@ -88,6 +89,24 @@ class GroupSum(WeightSet):
 
     def penalty(self, forms: Vector) -> float:
         return float(self.geometry.maxima(forms).sum())
+
+
+class Perturbation(WeightSet):
+    """A first weight of 1, and others of p-norm at most `radius`."""
+
+    def __init__(self, p: float, radius: float, count: int) -> None:
+        self.radius = radius
+        self.rest = lp_ball(p, count - 1)
+        inner = self.rest.geometry
+        self.geometry = Pinned(inner)
+        if isinstance(inner, Simplices):  # Newton's model is solved exactly on these.
+            self.geometry = Simplices(np.append(0, inner.groups + 1))
+
+    def penalty(self, forms: Vector) -> float:
+        return float(forms[0]) + self.radius * self.rest.penalty(forms[1:])
+
+    def scales(self, position: Vector, forms: Vector) -> Vector:
+        return np.append(1.0, np.full(len(position) - 1, self.radius))
 
 
 class Hierarchy(WeightSet):
