@@ -137,5 +137,17 @@ class Solution:
 
     def predict(self, K_new: Any) -> NDArray[Any]:
         """The caller's own labels for a classifier; otherwise the decision function."""
-        values = self.decision_function(K_new)
+        return self._as_labels(self.decision_function(K_new))
+
+    def predict_unlabelled(self) -> NDArray[Any]:
+        """Label the samples past the end of y, exactly, from a kernel that was learned on them."""
+        if "outputs" not in self or len(self["outputs"]) == self.labelled:
+            raise InputError(
+                f"This solution of {self.formulation} holds no outputs for unlabelled samples. "
+                "They come from learning a kernel on Data(S, y, transductive=True), where S goes "
+                "on past the end of y. Otherwise, use predict(K_new)."
+            )
+        return self._as_labels(self["outputs"][self.labelled :])
+
+    def _as_labels(self, values: Vector) -> NDArray[Any]:
         return values if self.classes is None else self.classes[(values > 0).astype(int)]
