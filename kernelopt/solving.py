@@ -62,7 +62,11 @@ def solve(
     check_number("tol", tol, above=0)
     if time_limit is not None:
         check_number("time_limit", time_limit, above=0, allow_inf=True)
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function of one Step; got {callback!r}.")
     start = warm_start.variables if isinstance(warm_start, Solution) else warm_start
+    if start is not None and not isinstance(start, Mapping):
+        raise InputError(f"warm_start must be a Solution or a dict of variables; got {start!r}.")
     request = Request(tol, started + (time_limit or math.inf), dict(start) if start else None)
     observers = [callback] if callback else []
     job = Job(formulation, formulation.prepare(data), request, options or {}, observers, started)
@@ -105,7 +109,7 @@ class Judge:
         job, best = self.job, None
         for backend in choose(choice, job):
             for attempt in backend.run(job):
-                verdict = Verdict(backend.name, attempt, self._certify(attempt))
+                verdict = Verdict(backend.name, attempt, self._certify(attempt, backend))
                 best = verdict if best is None or verdict.rank <= best.rank else best
                 if not backend.records_history:
                     job.record(verdict.bounds)
@@ -114,11 +118,15 @@ class Judge:
         assert best is not None, "A back end must yield at least one attempt."
         return self._solution(best)
 
-    def _certify(self, attempt: Attempt) -> Certificate | None:
+    def _certify(self, attempt: Attempt, backend: Backend) -> Certificate | None:
         formulation, data, started = self.job.formulation, self.job.data, time.perf_counter()
         certificate = None
         if attempt.point is not None:
             certificate = formulation.certify(data, attempt.point)
+            # Native methods prove infeasibility as they go; others may just return a wild point.
+            unbounded = certificate and certificate.lower < certificate.upper == math.inf
+            if unbounded and not backend.records_history and formulation.is_infeasible(data):
+                certificate = Certificate({}, math.inf, math.inf)
         elif (
             attempt.claims_no_solution and (verified := formulation.is_infeasible(data)) is not None
         ):

@@ -65,6 +65,10 @@ def test_bad_data(arguments, message):
         (lambda: F.SVMDual(C=np.nan), "C must"),
         (lambda: F.SVMDual(C="1"), "C must"),
         (lambda: F.MKLSOCP(trace=-1), "trace must"),
+        (lambda: F.MKLSDP(nonneg="false"), "True or False"),
+        (lambda: ko.solve(F.HierarchicalMKL(groups={"a": [0]}), ko.Data(K, Y)), "one label for"),
+        (lambda: ko.solve(F.SVMDual(), ko.Data(K, Y), warm_start=3), "warm_start must"),
+        (lambda: ko.solve(F.SVMDual(), ko.Data(K, Y), callback=3), "callback must"),
         (lambda: F.LpMKL(p=0.5), "p must be a number of at least 1"),
         (lambda: F.HierarchicalMKL(q=0.9), "q must"),
         (lambda: ko.solve(F.HierarchicalMKL(groups=[0]), ko.Data([K, K], Y)), "each of the 2"),
@@ -109,10 +113,26 @@ def test_indefinite_matrix_in_a_bank_is_named(backend):
         ko.solve(F.MKLSOCP(), ko.Data([K, np.tanh(X @ X.T), K], Y), backend)
 
 
+def test_indefinite_matrix_is_refused_although_the_others_would_cover_for_it():
+    X, y = blobs(500)
+    bank = [rbf(X, X, gamma) for gamma in (0.3, 1, 3, 10)] + [rbf(X, X, 0.1).round(4)]
+    with pytest.raises(ko.IndefiniteKernelError, match="matrix 4 "):
+        ko.solve(F.LpMKL(), ko.Data(bank, y), "newton")
+
+
+@pytest.mark.parametrize("backend", SVM_BACKENDS)
+def test_one_point_with_both_labels_has_no_hard_margin(backend):
+    twins = np.vstack([X, X[:1]])
+    data = ko.Data(rbf(twins, twins, 0.5), [*Y, -Y[0]])
+    with pytest.warns(ko.NotCertifiedWarning, match="cannot be separated"):
+        assert ko.solve(F.SVMDual(np.inf), data, backend).status == "infeasible"
+
+
 @pytest.mark.parametrize("backend", ["smo", "clarabel"])
 @pytest.mark.parametrize("factorised", [True, False])
 def test_indefiniteness_that_the_screen_misses_is_still_found(backend, factorised, monkeypatch):
     monkeypatch.setattr(psd, "SCREENING_ORDER", 32)
+    monkeypatch.setattr(psd, "WHOLLY_SCREENED_ENTRIES", 0)
     monkeypatch.setattr(psd, "LARGEST_FACTORISED", 1000 if factorised else 10)
     X, y = blobs(100)
     hidden = rbf(X, X, 0.5)

@@ -105,5 +105,5 @@ def test_bad_input_is_named(make, cause):
 @pytest.mark.parametrize("module", ["Bio.Align", "pyopal"])
 def test_a_missing_aligner_gives_the_install_command(monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=r"pip install 'kernelopt\[sequences\]'"):
+    with pytest.raises(InputError, match="pip install biopython pyopal"):
         SmithWaterman()

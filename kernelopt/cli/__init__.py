@@ -1,6 +1,7 @@
 """The `kernelopt` command. Only Typer is imported until a command runs, so `--help` is instant."""
 
 import signal
+from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -21,8 +22,18 @@ def main() -> None:
     app(prog_name="kernelopt")
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"kernelopt {metadata.version('kernelopt')}")
+        raise typer.Exit
+
+
 @app.callback()
-def commands() -> None:
+def commands(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """Convex optimisation for kernel methods, with proven bounds on every answer."""
 
 

@@ -45,6 +45,7 @@ def parse(text: str, defaults: Mapping[str, Any]) -> Formulation:
 
 def _kind(name: str) -> Any:
     wanted, known = re.sub(r"[-_\s]", "", name.lower()), classifiers()
+    wanted = {"svm": "svmdual", "mkl": "socp"}.get(wanted, wanted)
     for short, kind in known.items():
         if wanted in (short.replace("-", ""), kind.__name__.lower()):
             return kind

@@ -36,6 +36,12 @@ def check_number(
     raise InputError(f"{name} must be {wanted}{', or inf' if allow_inf else ''}; got {value!r}.")
 
 
+def check_flag(name: str, value: object) -> None:
+    """Refuse anything but True or False: the text "false" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False; got {value!r}.")
+
+
 def real_array(name: str, values: object) -> NDArray[np.floating[Any]]:
     """Return the values as floats. Arrays of single or double precision are not copied."""
     try:

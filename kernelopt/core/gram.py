@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -71,6 +72,9 @@ class Gram(ABC):
     def locate(self, rows: Indices) -> tuple[Matrix, Indices]:
         """Return an array that holds these rows, and where: with no copy, if they are in memory."""
         return self.block(rows), np.arange(len(rows))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Matrix:
+        return np.array(self.dense(), dtype=dtype, copy=copy)
 
     def __matmul__(self, coef: Vector) -> Vector:
         return self.dot(np.asarray(coef, dtype=np.float64))

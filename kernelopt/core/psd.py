@@ -20,6 +20,8 @@ DOUBLE_PRECISION = 1e-10
 SINGLE_PRECISION = 1e-6
 # Screening a bank may cost as much as factorising one matrix of this order.
 SCREENING_ORDER = 300
+# A bank with no more entries than this is checked completely, in about ten milliseconds.
+WHOLLY_SCREENED_ENTRIES = 2_000_000
 # Past this order, a Krylov search for a negative direction replaces Cholesky's proof.
 LARGEST_FACTORISED = 8_000
 
@@ -32,6 +34,8 @@ def precision(gram: Gram) -> float:
 def screen(bank: Bank) -> None:
     """Check each matrix's diagonal and one principal block: all of it, if that is cheap."""
     order = min(bank.size, max(32, int(SCREENING_ORDER / len(bank) ** (1 / 3))))
+    if len(bank) * bank.size**2 <= WHOLLY_SCREENED_ENTRIES:
+        order = bank.size
     # Runs of eight neighbours, spread evenly: each run is one read from memory.
     run = np.arange(order) // 8
     sample = np.arange(order) + run * (bank.size - order) // max(run[-1], 1)

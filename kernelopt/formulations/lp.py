@@ -8,9 +8,8 @@ import cvxpy as cp
 import numpy as np
 
 from kernelopt.core.certificate import Certificate
-from kernelopt.core.checks import check_number
+from kernelopt.core.checks import check_flag, check_number
 from kernelopt.core.data import Data
-from kernelopt.core.errors import InputError
 from kernelopt.core.typing import Point, Vector
 from kernelopt.formulations.base import Classifier, Formulation, NoveltyDetector
 from kernelopt.formulations.blocks import hinge, sample_costs
@@ -66,8 +65,7 @@ class LPClassifier(LPMachine, Classifier):
 
     def check_parameters(self) -> None:
         check_number("C", self.C, above=0, allow_inf=True)
-        if not isinstance(self.signed, bool | np.bool_):
-            raise InputError(f"signed must be True or False; got {self.signed!r}.")
+        check_flag("signed", self.signed)
 
     def build(self, data: Data) -> cp.Problem:
         coef = cp.Variable(data.size, name="coef")

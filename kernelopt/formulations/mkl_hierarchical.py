@@ -1,7 +1,7 @@
 """MKL over groups of kernels: sparse within a group, not sparse across groups."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
@@ -60,7 +60,7 @@ class HierarchicalMKL(MarginClassifier):
             groups = [numbers.setdefault(label, len(numbers)) for label in labels]
         except TypeError:
             groups = []
-        if len(groups) != len(data.grams):
+        if len(groups) != len(data.grams) or isinstance(labels, Mapping | Set):
             raise InputError(
                 f"groups must give one label for each of the {len(data.grams)} kernels, such as "
                 f"[0, 0, 1, 1] for two groups of two; got {self.groups!r}."

@@ -8,6 +8,7 @@ import scipy.linalg
 
 from kernelopt.core import psd
 from kernelopt.core.certificate import Certificate
+from kernelopt.core.checks import check_flag
 from kernelopt.core.data import Data
 from kernelopt.core.memory import require_memory
 from kernelopt.core.typing import Matrix, Point
@@ -43,6 +44,10 @@ class MKLSDP(TraceBudget):
     """
 
     nonneg: bool = True
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_flag("nonneg", self.nonneg)
 
     def build(self, data: Data) -> cp.Problem:
         basis, kernels = self._on_common_range(data)

@@ -14,7 +14,7 @@ from kernelopt.core.errors import InputError
 from kernelopt.core.memory import require_memory
 from kernelopt.core.typing import Matrix, Vector
 from kernelopt.kernels import parameters, tiles
-from kernelopt.kernels.lazy import KernelGram
+from kernelopt.kernels.lazy import KernelGram, columns_of
 from kernelopt.kernels.tiles import Samples
 
 
@@ -46,6 +46,11 @@ class Kernel(ABC):
     def single_precision(self) -> bool:
         """Whether the values carry the rounding errors of float32."""
         return any(part.single_precision for part in parameters.parts(self))
+
+    @property
+    def reads_positions(self) -> bool:
+        """Whether it selects columns by position, which an extra column would shift."""
+        return any(part.reads_positions for part in parameters.parts(self))
 
     @property
     def costly(self) -> bool:
@@ -91,7 +96,7 @@ class Kernel(ABC):
         """Return the matrix k(X_i, X_j) as a `Gram` that computes entries when asked."""
         samples = self.prepare(X)
         # A copy, so that setting a parameter later does not change this matrix.
-        return KernelGram(parameters.clone(self), samples)
+        return KernelGram(parameters.clone(self), samples, columns_of(X))
 
     def on(self, columns: Any) -> "Kernel":
         """Return this kernel on part of each sample.

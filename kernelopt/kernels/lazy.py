@@ -27,8 +27,9 @@ class KernelGram(Gram):
     It stores only the samples, unless the kernel is costly and the matrix is small.
     """
 
-    def __init__(self, kernel: "Kernel", samples: Samples) -> None:
+    def __init__(self, kernel: "Kernel", samples: Samples, columns: Any = None) -> None:
         self.kernel = kernel
+        self.columns = columns
         self.samples = samples
         self.size = len(samples)
         self.known_psd = kernel.is_psd
@@ -42,7 +43,13 @@ class KernelGram(Gram):
         small = self.kernel.costly and 8 * self.size**2 < min(
             MOST_STORED_BYTES, available_memory() / 4
         )
-        return StoredGram(self.dense()) if small else None
+        return self.stored() if small else None
+
+    def stored(self) -> StoredGram:
+        """Compute every entry. Unlike a plain array, the result remembers if it must be PSD."""
+        gram = StoredGram(self.dense())
+        gram.known_psd = self.known_psd
+        return gram
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_stored"}
@@ -81,9 +88,24 @@ class KernelGram(Gram):
 
     def cross(self, X_new: Any) -> "CrossGram":
         """Return the lazy matrix between new samples and these, for `decision_function`."""
-        samples = self.kernel.prepare(X_new, self.samples)
+        samples = self.kernel.prepare(self._like_training(X_new), self.samples)
         checked_diagonal(self.kernel, samples)
         return CrossGram(self, samples)
+
+    def _like_training(self, X: Any) -> Any:
+        """Put a table's columns in the training order, since kernels may read them by position."""
+        old, new = self.columns, columns_of(X)
+        if old is None or new is None or old == new:
+            return X
+        unnamed = isinstance(old, range) or isinstance(new, range)
+        if not unnamed and len(set(old)) == len(old) and set(old) <= set(new):
+            return X[old]
+        if len(old) != len(new) and self.kernel.reads_positions:
+            raise InputError(
+                f"The new samples have {len(new)} columns, but the training samples have "
+                f"{len(old)}. Pass the same columns, in the same order."
+            )
+        return X
 
     def __repr__(self) -> str:
         return f"{self.kernel!r}.gram(<{self.size} samples>)"
@@ -107,6 +129,16 @@ class CrossGram:
 
     def dense(self) -> Matrix:
         return tiles.matrix(self.training.kernel.block, self.samples, self.training.samples)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Matrix:
+        return np.asarray(self.dense(), dtype=dtype)
+
+
+def columns_of(X: Any) -> list[Any] | range | None:
+    """Return a DataFrame's column labels, an array's column positions, or else None."""
+    if hasattr(X, "columns"):
+        return list(X.columns)
+    return range(X.shape[1]) if len(getattr(X, "shape", ())) == 2 else None
 
 
 def checked_diagonal(kernel: "Kernel", samples: Samples) -> Vector:

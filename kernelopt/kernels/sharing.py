@@ -20,7 +20,7 @@ from kernelopt.kernels.algebra import Weighted
 from kernelopt.kernels.banks import Kernels, as_bank
 from kernelopt.kernels.base import Kernel
 from kernelopt.kernels.fitted import Scaled
-from kernelopt.kernels.lazy import CrossGram, KernelGram
+from kernelopt.kernels.lazy import CrossGram, KernelGram, columns_of
 from kernelopt.kernels.parameters import clone
 from kernelopt.kernels.points import Points
 from kernelopt.kernels.radial import RBF, ChiSquared, Radial, UnsquaredRBF
@@ -116,7 +116,7 @@ class WidthGram(KernelGram):
     """A radial kernel's matrix, computed from distances that other widths read too."""
 
     def __init__(self, gram: KernelGram, width: Width, store: DistanceStore) -> None:
-        super().__init__(gram.kernel, gram.samples)
+        super().__init__(gram.kernel, gram.samples, gram.columns)
         self._width, self._store = width, store
 
     def block(self, rows: Indices, columns: Indices | None = None) -> Matrix:
@@ -132,7 +132,8 @@ class WidthGram(KernelGram):
 
 def _separate_grams(bank: list[Kernel], X: Any) -> list[KernelGram]:
     prepared = _once_each(bank, lambda index: bank[index].prepare(X))
-    return [KernelGram(clone(k), samples) for k, samples in zip(bank, prepared, strict=True)]
+    columns = columns_of(X)
+    return [KernelGram(clone(k), each, columns) for k, each in zip(bank, prepared, strict=True)]
 
 
 def _once_each(bank: list[Kernel], prepare: Callable[[int], Samples]) -> list[Samples]:

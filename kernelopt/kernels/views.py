@@ -40,6 +40,10 @@ class OnColumns(Wrapper):
         return False  # What it selects from may hold anything.
 
     @property
+    def reads_positions(self) -> bool:
+        return not any(isinstance(column, str) for column in self._listed)
+
+    @property
     def _several(self) -> bool:
         return isinstance(self.columns, list | tuple | range)
 

@@ -127,6 +127,9 @@ def _fitted(model: Any, X: Any) -> Any:
     """Return a model that can score, and that later changes to the caller's do not reach."""
     ready = model if callable(model) else copy.deepcopy(model)
     if not _can_score(ready):
+        # kernel(X) and kernel(X_new, X) each fit the model, and must get the same one.
+        if getattr(ready, "random_state", 0) is None:
+            ready.random_state = 0
         ready = ready.fit(X)
     if not _can_score(ready):
         raise InputError(

@@ -1,6 +1,6 @@
 """The diffusion kernel between the nodes of one graph."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,9 +35,9 @@ class Nodes:
 class Diffusion(Kernel):
     """K = exp(beta (A - D)): the heat that reaches one node from another in time beta.
 
-    The samples are node indices or, for a NetworkX graph, node names. Nodes with no path between
-    them have k = 0, and an isolated node has k = 1 with itself. Kernels on the same graph share
-    one eigendecomposition, so each further beta costs a matrix product.
+    The samples are node indices or, for a NetworkX graph or a DataFrame, node names. Nodes with no
+    path between them have k = 0, and an isolated node has k = 1 with itself. Kernels on one graph
+    share its eigendecomposition, so each further beta costs a matrix product.
 
     Parameters
     ----------
@@ -66,8 +66,7 @@ class Diffusion(Kernel):
         if training is not None:
             return replace(training, numbers=self._find(X, training.number_of))
         edges = Edges.of(self.adjacency, "adjacency")
-        names = self.adjacency if is_networkx(self.adjacency) else range(edges.size)
-        number_of = {name: position for position, name in enumerate(names)}
+        number_of = {name: position for position, name in enumerate(self._names(edges.size))}
         numbers = self._find(X, number_of)
         laplacian = decompose(edges)
         return Nodes(numbers, number_of, laplacian.layout, laplacian.heat(float(self.beta)))
@@ -86,6 +85,17 @@ class Diffusion(Kernel):
         layout, nodes = samples.layout, samples.numbers
         return np.take(samples.heat, layout.row_start[nodes] + layout.column[nodes])
 
+    def _names(self, count: int) -> Iterable[Hashable]:
+        graph = self.adjacency
+        if hasattr(graph, "columns"):
+            if list(graph.columns) != list(graph.index) or not graph.index.is_unique:
+                raise InputError(
+                    "adjacency must have the same distinct node names on its rows and columns, in "
+                    "the same order. To number the nodes instead, pass adjacency.to_numpy()."
+                )
+            return list(graph.index)
+        return list(graph) if is_networkx(graph) else range(count)
+
     def _find(self, X: Any, number_of: dict[Hashable, int]) -> Indices:
         """Return the position in the graph of each sample."""
         self.refuse_views(X)
@@ -95,6 +105,8 @@ class Diffusion(Kernel):
             remedy = (
                 "Check its spelling, or add it as an isolated node with graph.add_node."
                 if is_networkx(self.adjacency)
+                else "Samples are the labels of the adjacency's rows."
+                if hasattr(self.adjacency, "columns")
                 else f"Samples are node indices, from 0 to {len(number_of) - 1}."
             )
             raise InputError(f"The graph has no node {error}. {remedy}") from None

@@ -110,7 +110,7 @@ def optional(module: str) -> Any:
     except ImportError as error:
         raise InputError(
             f"Alignment scores and named substitution matrices need {module}, which is not "
-            "installed. Run: pip install 'kernelopt[sequences]'"
+            "installed. Run: pip install biopython pyopal"
         ) from error
 
 
