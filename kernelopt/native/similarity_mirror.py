@@ -14,13 +14,17 @@ from kernelopt.native.entropic import MatrixEntropy, blend, entropic_descent
 from kernelopt.native.kernel_step import KernelStep
 from kernelopt.native.matrix_problem import MatrixProblem
 from kernelopt.native.mirror import Evaluation, mirror_descent
+from kernelopt.native.penalties import Penalty, group_terms
 from kernelopt.native.problem import Request
-from kernelopt.native.similarity import Dual, SimilarityModel, Term, on_simplex
+from kernelopt.native.similarity import Dual, SimilarityModel, on_simplex
 from kernelopt.native.splitting import AndersonStep, Move, working_precision
 
 # A lower bound costs a third of an iteration, and a change of step the extrapolation's memory.
 BOUND_EVERY = 5
 RETUNE_EVERY = 10
+# Measured: the best ratio of the gap's primal part to its dual part, and the SVM's share of it.
+BALANCE = 0.15
+SVM_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Iterate(Move):
     Attributes
     ----------
     excesses
-        For each term, how far its cost exceeds the tangent that its multiplier defines.
+        For each kernel, how far its losses exceed the tangents that their multipliers define.
     """
 
     parts: list[Matrix]
@@ -78,36 +82,38 @@ class Iterate(Move):
 
 
 class PrimalDual:
-    """Each loss has a position V_l = K - step_l rho_l Z_l. A kernel's centre is their average."""
+    """Each penalty has a position V = K - step rho Z. A kernel's centre is their average."""
 
     def __init__(self, model: SimilarityModel, request: Request) -> None:
         self.model = model
         self.request = request
         self.kernel_step = KernelStep(model, *_first_dual(model, request.start), request.deadline)
-        self.owners = np.array([term.kernel for term in model.terms])
-        self.first_steps = np.array([self._first_step(term) for term in model.terms])
+        self.penalties = group_terms(model.terms)
+        self.owners = np.array([each.kernel for each in self.penalties])
+        self.first_steps = np.array([self._first_step(each) for each in self.penalties])
         self.steps = self.wanted_steps = self.first_steps
         self.allowance = 0.0
         self.at_targets = True
 
-    def _first_step(self, term: Term) -> float:
+    def _first_step(self, penalty: Penalty) -> float:
         """The ratio of |K - S| to |rho Z| that is expected at the optimum."""
-        if term.loss.power == 2:
-            return 1 / (2 * term.rho)
+        if penalty.loss.power == 2:
+            return 1 / (2 * penalty.rho)
+        term = penalty.terms[0]
         siblings = [each.target for each in self.model.terms if each.kernel == term.kernel]
         values = term.spectrum.values
         allowed = self.model.sets[term.kernel].shrink(values)
         distance = length(values - allowed) + length(term.target - sum(siblings) / len(siblings))
         multiplier = math.sqrt(term.target.size) / 2 if term.loss.order == 1 else 1.0
-        return max(distance, length(allowed) / 100) / (term.rho * multiplier)
+        return max(distance, length(allowed) / 100) / (penalty.rho * multiplier)
 
     def _centres(self, position: Matrix | Sequence[Matrix]) -> tuple[list[Spectrum], Vector]:
         steps = 1 / np.bincount(self.owners, 1 / self.steps)
         shares, centres = (steps[self.owners] / self.steps).tolist(), []
         for index, each in enumerate(self.model.sets):
             own = np.flatnonzero(self.owners == index).tolist()
-            if self.at_targets and len(own) == 1:
-                values, vectors = self.model.terms[own[0]].spectrum
+            if self.at_targets and len(self.model.terms) == len(self.model.sets):
+                values, vectors = self.model.terms[index].spectrum
                 centres.append(Spectrum(values, vectors.astype(position[0].dtype, copy=False)))
             else:
                 centres.append(each.spectrum(np.asarray(sum(shares[i] * position[i] for i in own))))
@@ -140,7 +146,7 @@ class PrimalDual:
                 if (bound := model.lower_bound(iterate.dual, floors)) > lower or not count:
                     lower, dual = bound, iterate.dual
                 self._retune(iterate, floors if count and count % RETUNE_EVERY == 0 else None)
-            self.allowance = (upper - lower) / 10 if math.isfinite(upper) else 0.0
+            self.allowance = SVM_SHARE * (upper - lower) if math.isfinite(upper) else 0.0
             yield Certificate(model.point(dual, parts), lower, upper)
 
     def _start(self) -> Matrix:
@@ -153,26 +159,31 @@ class PrimalDual:
         if alike and np.shape(parts[0]) == terms[0].target.shape:
             self.at_targets = False
             return self._position(parts, multipliers).astype(precision)
-        return np.array([term.target for term in terms], dtype=precision)
+        return np.array([each.target for each in self.penalties], dtype=precision)
 
     def _position(self, parts: Sequence[Matrix], multipliers: Sequence[Matrix]) -> Matrix:
-        terms = zip(self.model.terms, self.steps.tolist(), multipliers, strict=True)
-        return np.array([parts[term.kernel] - step * term.rho * Z for term, step, Z in terms])
+        pairs = zip(self.penalties, self.steps.tolist(), strict=True)
+        return np.array(
+            [parts[each.kernel] - step * each.force(multipliers) for each, step in pairs]
+        )
 
     def _evaluate(self, position: Matrix) -> Iterate:
         trial = self.kernel_step.solve(*self._centres(position), self.allowance)
         parts = [each.coordinates() for each in trial.projections]
-        residual, multipliers, costs, tangents = np.empty_like(position), [], [], []
-        for index, term in enumerate(self.model.terms):
-            K, step = parts[term.kernel], float(self.steps[index]) * term.rho
-            X, move = term.difference(K), np.subtract(K, position[index], out=residual[index])
-            Z = term.loss.dual_step((X + move) / step, 1 / step)
-            move -= step * Z
-            multipliers.append(Z)
-            costs.append(term.rho * term.loss(X))
-            tangents.append(term.rho * (inner(Z, X) - term.loss.conjugate(Z)))
+        residual, multipliers = np.empty_like(position), [parts[0]] * len(self.model.terms)
+        upper, excesses = trial.upper, np.zeros(len(parts))
+        for penalty, step, V, move in zip(
+            self.penalties, self.steps.tolist(), position, residual, strict=True
+        ):
+            K = parts[penalty.kernel]
+            np.subtract(K, V, out=move)
+            found = penalty.multipliers(K + move, step)
+            for number, term, Z in zip(penalty.numbers, penalty.terms, found, strict=True):
+                multipliers[number], X = Z, term.difference(K)
+                upper += (cost := term.rho * term.loss(X))
+                excesses[term.kernel] += cost - term.rho * (inner(Z, X) - term.loss.conjugate(Z))
+            move -= step * penalty.force(multipliers)
         dual = Dual(trial.response.u, trial.response.gamma, multipliers)
-        upper, excesses = trial.upper + sum(costs), np.subtract(costs, tangents)
         return Iterate(position, residual, parts, dual, upper, excesses)
 
     def _retune(self, iterate: Iterate, floors: Vector | None) -> None:
@@ -183,14 +194,15 @@ class PrimalDual:
             reached = [
                 inner(model.gradient(j, iterate.dual), K) for j, K in enumerate(iterate.parts)
             ]
-            primal = np.bincount(self.owners, iterate.excesses).clip(min=1e-100)
-            factors = np.sqrt(0.3 * (reached - floors).clip(min=1e-100) / primal)[self.owners]
-        for index, (term, Z) in enumerate(zip(model.terms, iterate.dual.multipliers, strict=True)):
-            if term.loss.power == 2:
+            primal = iterate.excesses.clip(min=1e-100)
+            factors = np.sqrt(BALANCE * (reached - floors).clip(min=1e-100) / primal)[self.owners]
+        for index, each in enumerate(self.penalties):
+            if each.loss.power == 2:
                 factors[index] = 1.0
-            elif term.loss.order == 2:
-                distance = length(term.difference(iterate.parts[term.kernel]))
-                factors[index] = distance / (self.steps[index] * term.rho * (length(Z) or 1.0))
+            elif each.loss.order == 2:
+                distance = length(each.terms[0].difference(iterate.parts[each.kernel]))
+                force = length(each.force(iterate.dual.multipliers)) or each.rho
+                factors[index] = distance / (self.steps[index] * force)
         factors = factors.clip(0.1, 10)
         if np.abs(np.log(factors)).max() > math.log(1.5):
             limits = 1e-4 * self.first_steps, 1e4 * self.first_steps
