@@ -16,14 +16,14 @@ from kernelopt.core.typing import EPSILON, Mask, Vector
 from kernelopt.core.weighted_sum import WeightedSum
 from kernelopt.native.box import Box
 from kernelopt.native.boxes import reduced_hull
-from kernelopt.native.machine import Machine
+from kernelopt.native.machine import Machine, Response
 from kernelopt.native.problem import Method, NativeProblem, Request
 from kernelopt.native.smo import SMO
 
 # Hulls can overlap. This share of the terms of u'Ku is then the gap's scale.
-FLOOR = 1e-7
-# The penalty on the second equality, in units of the mean k(x, x).
-STIFFNESS = 10.0
+FLOOR = 1e-9
+# The penalty on the second equality, relative to its multiplier.
+STIFFNESS = 3.0
 
 
 @dataclass(frozen=True)
@@ -42,29 +42,50 @@ class HullProblem(NativeProblem):
         return {"smo": self.smo}
 
     def smo(self, request: Request) -> Iterator[Certificate]:
-        """SMO keeps sum(u) = 0, and an augmented Lagrangian brings y'u to 2."""
-        gram, y = self.machine.bank[0], self.machine.box.signs
-        penalty = STIFFNESS * (gram.trace / gram.size or 1.0)
-        diagonal = gram.diagonal + penalty * self.labels.diagonal
-        stiff = WeightedSum([(1.0, gram), (penalty, self.labels)], diagonal, 0.0)
-        box = replace(self.machine.box, targets=2 * penalty * y)
-        u, _ = self.machine.start(request.start)
-        smo = SMO(stiff, box, u, stiff.dot(box.spread(u, gram.size), box.rows))
+        """SMO keeps sum(u) = 0, and an augmented Lagrangian brings y'u to 2.
+
+        A penalty far above the multiplier would magnify the errors of a single sweep, so it
+        follows the multiplier's size, which is about half the squared distance.
+        """
+        machine, y = self.machine, self.machine.box.signs
+        gram, (u, _) = machine.bank[0], machine.start(request.start)
+        start = self.certify(y * u if u.any() else machine.box.high - machine.box.low)
+        multiplier, outputs, best = start.upper, machine.outputs(u)[0], start
         while True:
-            improvable = smo.sweep(request.deadline)
-            yield self.certify(y * smo.u)
-            shortfall = 2 - y @ smo.u
-            if not improvable and abs(shortfall) < 1e-14:
-                return
-            box = replace(box, targets=box.targets + penalty * shortfall * y)
-            smo = SMO(stiff, box, smo.u, smo.outputs)
+            penalty = STIFFNESS * max(abs(multiplier), best.upper, best.floor)
+            diagonal = gram.diagonal + penalty * self.labels.diagonal
+            stiff = WeightedSum([(1.0, gram), (penalty, self.labels)], diagonal, 0.0)
+            box = replace(machine.box, targets=(multiplier + 2 * penalty) * y)
+            if u.any():
+                smo = SMO(stiff, box, u, outputs + penalty * (y @ u) * y)
+            else:
+                smo = SMO.cold(stiff, box, request.deadline)
+            smo.sweep(request.deadline)
+            u, outputs = smo.u, smo.outputs - penalty * (y @ smo.u) * y
+            multiplier += penalty * float(2 - y @ u)
+            yield (bounds := self._bounds_near(u, outputs))
+            best = min(best, bounds, key=lambda each: each.upper)
 
     def certify(self, alpha: Vector) -> Certificate:
-        """The points are |w| apart. The hulls are at least as far apart as their shadows on w."""
-        machine, y, alpha = self.machine, self.machine.box.signs, np.array(alpha, dtype=np.float64)
+        return self._bounds(self.machine.respond(self._repair(alpha)))
+
+    def _repair(self, alpha: Vector) -> Vector:
+        """Return the u of a point in each hull."""
+        alpha = np.array(alpha, dtype=np.float64)
         for members, hull in self.hulls:
             alpha[members] = hull.repair(alpha[members])
-        response = machine.respond(y * alpha)
+        return self.machine.box.signs * alpha
+
+    def _bounds_near(self, u: Vector, outputs: Vector) -> Certificate:
+        """An iterate needs rescaling, or a few entries raised: neither takes a full product."""
+        machine, scale = self.machine, 2 / max(float(np.abs(u).sum()), 2.0)
+        feasible = self._repair(np.abs(scale * u))
+        change = np.where(np.isclose(feasible, scale * u, 1e-12, 0), 0.0, feasible - scale * u)
+        return self._bounds(machine.respond(feasible, scale * outputs + machine.outputs(change)))
+
+    def _bounds(self, response: Response) -> Certificate:
+        """The points are |w| apart. The hulls are at least as far apart as their shadows on w."""
+        machine, y, alpha = self.machine, self.machine.box.signs, np.abs(response.u)
         outputs, square = response.outputs[0], float(response.largest_forms[0])
         error = EPSILON * response.reach[0] * machine.lengths[0]
         # The one-class loss of some outputs is minus their least mean over the hull.
