@@ -1,5 +1,6 @@
 """The formulations. Each is a dataclass of hyperparameters that builds a CVXPY problem."""
 
+from kernelopt.formulations.completion import KernelCompletion
 from kernelopt.formulations.fisher import KernelFisher, MKLFisher
 from kernelopt.formulations.hulls import NearestPoints
 from kernelopt.formulations.lp import LPClassifier, LPOneClass
@@ -11,6 +12,12 @@ from kernelopt.formulations.mkl_trace import MKLQCQP, MKLSOCP, BlockL1MKL
 from kernelopt.formulations.one_class import SVDD, MKLOneClass, OneClass
 from kernelopt.formulations.regression import EpsilonSVR, KernelRidge, MKLRegression
 from kernelopt.formulations.robust import SVMRobust
+from kernelopt.formulations.similarity import (
+    EigenbasisKernel,
+    MultiSimilarityKernel,
+    ProxyKernel,
+    SimilarityKernel,
+)
 from kernelopt.formulations.squared_hinge import MKLLearnedC, MKLSquaredHinge, SVMSquaredHinge
 from kernelopt.formulations.svm import SVMDual, SVMPrimal
 
@@ -20,8 +27,10 @@ __all__ = [
     "MKLSOCP",
     "SVDD",
     "BlockL1MKL",
+    "EigenbasisKernel",
     "EpsilonSVR",
     "HierarchicalMKL",
+    "KernelCompletion",
     "KernelFisher",
     "KernelRidge",
     "LPClassifier",
@@ -32,12 +41,15 @@ __all__ = [
     "MKLOneClass",
     "MKLRegression",
     "MKLSquaredHinge",
+    "MultiSimilarityKernel",
     "NearestPoints",
     "OneClass",
+    "ProxyKernel",
     "SVMDual",
     "SVMPrimal",
     "SVMRobust",
     "SVMSquaredHinge",
     "SharedMKL",
+    "SimilarityKernel",
     "SimplexMKL",
 ]
