@@ -111,7 +111,7 @@ class KernelEstimator(NestedParameters, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         with as_input_error():
-            return y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+            return column_or_1d(y, warn=True)
 
     def _training(self, X: Any) -> Training:
         if self._precomputed:
@@ -194,7 +194,7 @@ class KernelEstimator(NestedParameters, ABC):
 
     def _checked_stack(self, X: Any, reset: bool) -> Stack:
         if isinstance(X, np.ndarray) and X.ndim < 3:
-            X = check_array(X, ensure_all_finite=reset, input_name="X")
+            X = check_array(X, input_name="X")
         stack = X if isinstance(X, Stack) else Stack(X)
         if reset:
             self.n_features_in_ = stack.shape[1]

@@ -76,7 +76,7 @@ def holds_views(X: Any) -> bool:
     """Whether X is a dict of views, or a list of tables."""
     if isinstance(X, list | tuple):
         return len(X) > 0 and len(getattr(X[0], "shape", ())) == 2
-    return isinstance(X, Mapping)
+    return isinstance(X, Mapping) and not scipy.sparse.issparse(X)  # One format is a dict.
 
 
 def _length(view: Any) -> int:
