@@ -211,5 +211,5 @@ def _as_sample_weight(sample_weight: ArrayLike | None, count: int) -> Vector:
         )
     check_finite("sample_weight", weights)
     if weights.min() < 0 or weights.max() == 0:
-        raise InputError("sample_weight must be non-negative, and positive somewhere.")
+        raise InputError("sample_weight must be non-negative, and not zero everywhere.")
     return weights

@@ -76,7 +76,12 @@ def parallel_map(
 
     with own_threads() as threads:
         helpers = [_pool().submit(work) for _ in range(min(threads, len(items)) - 1)]
-        work()
+        # While the others are busy, any map inside an item has no thread to spare.
+        _this_thread.threads = threads - len(helpers)
+        try:
+            work()
+        finally:
+            _this_thread.threads = threads
         for helper in helpers:
             if not helper.cancel():
                 helper.result()

@@ -18,7 +18,7 @@ from kernelopt.kernels.tiles import VALUE_COST
 FEW_FEATURES = 20
 TILE_WIDTH = 128
 VECTOR_WIDTH = 8
-VALUES_A_CALL = 2_000_000
+LEAST_VALUES, VALUES_A_CALL = 80_000, 2_000_000
 
 
 def suits(points: Points) -> bool:
@@ -40,7 +40,7 @@ def gaussian_sums(left: Points, right: Points, coef: Vector, gamma: float) -> Ve
             _add_sums(out[rows], *layout, left.rows[rows], offsets, *tiles)
 
         columns = batch.stop - batch.start
-        height = min(VALUES_A_CALL // columns, max(len(left) // 6, 64))
+        height = min(VALUES_A_CALL // columns, max(len(left) // 6, LEAST_VALUES // columns))
         parallel_map(fill, slices(len(left), height), VALUE_COST * height * columns)
     return out
 

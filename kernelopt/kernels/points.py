@@ -97,8 +97,10 @@ class Points:
     @cached_property
     def values(self) -> Any:
         """The selected rows, dense or CSR."""
-        whole = np.array_equal(self.rows, np.arange(self.table.shape[0]))
-        return self.table if whole else self.table[self.rows]
+        count = self.table.shape[0]
+        if len(self) == count and (self.rows == np.arange(count)).all():
+            return self.table
+        return self.table[self.rows] if self.sparse else self.table.take(self.rows, axis=0)
 
     @cached_property
     def by_feature(self) -> Matrix:

@@ -16,12 +16,16 @@ Block: TypeAlias = Callable[[Samples, Samples], Matrix]
 Blocks: TypeAlias = Callable[[Samples, Samples], Iterable[Matrix]]
 
 TILE_ROWS, TILE_COLUMNS = 256, 512
+WIDE_TILE = 64, 2048
 # Computing a kernel value takes at least as long as reading this many stored ones.
 VALUE_COST = 4
 
 
 def matrix(block: Block, left: Samples, right: Samples | None = None) -> Matrix:
     """Return block(left, right). Without `right`, compute one triangle and mirror it."""
+    # A few rows make one wide tile, and `right` keeps what it has worked out for the next few.
+    if right is not None and 0 < len(left) <= WIDE_TILE[0] and 0 < len(right) <= WIDE_TILE[1]:
+        return np.ascontiguousarray(block(left, right), dtype=np.float64)
     return matrices(lambda rows, columns: [block(rows, columns)], 1, left, right)[0]
 
 

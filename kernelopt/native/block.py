@@ -59,7 +59,7 @@ def _step_pairs(
     for _ in range(steps):
         for k in range(size):
             scores[k] = residuals[k] if u[k] < high[k] else -np.inf
-        i = _argmax(scores)
+        i = argmax(scores)
         top, violations = scores[i], 0
         # The partner is the one that promises the largest gain, to second order.
         for k in range(size):
@@ -69,7 +69,7 @@ def _step_pairs(
             scores[k] = difference * abs(difference) / curvature
         if violations == 0:
             return True
-        j = _argmax(scores)
+        j = argmax(scores)
         curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], flat)
         rise, fall = high[i] - u[i], u[j] - low[j]
         step = min((top - residuals[j]) / curvature, rise, fall)
@@ -81,7 +81,7 @@ def _step_pairs(
 
 
 @compiled
-def _argmax(values: Vector) -> int:
+def argmax(values: Vector) -> int:
     """Three times faster than Numba's own, which looks for NaN."""
     where, best = 0, values[0]
     for k in range(len(values)):

@@ -19,6 +19,7 @@ BLOCKS_A_SWEEP = 100
 REDUCTION = 0.1
 # A variable on a bound sits a sweep out if this share of the violation separates it from moving.
 MARGIN = 0.05
+ROUNDING = 1e-14
 
 
 class SMO:
@@ -29,6 +30,8 @@ class SMO:
         self.box = box
         self.u = u.copy()
         self.residuals = box.targets - outputs - box.drag(u)
+        # The size of a residual, against which a violation is large or small.
+        self.scale = float(np.abs(box.targets).max() + box.total * gram.diagonal.max())
         self._seed = 0
 
     @classmethod
@@ -81,8 +84,7 @@ class SMO:
         """
         rise, fall = self._urges(slice(None))
         violation = rise.max() + fall.max()
-        scale = np.abs(self.box.targets).max() + self.box.total * self.gram.diagonal.max()
-        if not violation > 1e-14 * scale:
+        if not violation > ROUNDING * self.scale:
             return False
         is_active = np.maximum(rise, fall) > -MARGIN * violation
         is_active[[rise.argmax(), fall.argmax()]] = True

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernelopt.core.certificate import Certificate
+from kernelopt.native import row_smo
 from kernelopt.native.machine import Machine
 from kernelopt.native.problem import Method, NativeProblem, Request
 from kernelopt.native.smo import SMO
@@ -17,10 +18,13 @@ class SVMProblem(NativeProblem):
         return {"smo": self.smo}
 
     def smo(self, request: Request) -> Iterator[Certificate]:
-        """One iteration is one sweep of block SMO."""
+        """One iteration is one sweep of SMO."""
         machine = self.machine
         u, weights = machine.start(request.start)
-        if request.start:
+        smo: SMO
+        if row_smo.suits(machine.bank[0], machine.box):
+            smo = row_smo.RowSMO(machine.bank[0], machine.box, u, request.tol)
+        elif request.start:
             smo = SMO(machine.bank[0], machine.box, u, machine.outputs(u)[0])
         else:
             smo = SMO.cold(machine.bank[0], machine.box, request.deadline)
