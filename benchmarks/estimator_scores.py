@@ -20,7 +20,9 @@ from sklearn.preprocessing import StandardScaler, scale
 
 from benchmarks.datasets import MFEAT_VIEWS
 from benchmarks.timing import main, print_table
-from kernelopt import estimators as E, formulations as F, kernels as kn
+from kernelopt import estimators as E
+from kernelopt import formulations as F
+from kernelopt import kernels as kn
 
 PRICES = [0.01, 0.1, 1, 10, 100]
 
@@ -38,7 +40,9 @@ def mfeat(folder: Path) -> None:
     """Gonen and Alpaydin's protocol: C by 5 x 2 folds, whose ten models then take the test."""
     views, digit = digits(folder)
     kernels = {name: kn.Linear().normalized()(scale(view)) for name, view in views.items()}
-    learning, test = train_test_split(np.arange(2000), test_size=1 / 3, stratify=digit, random_state=0)
+    learning, test = train_test_split(
+        np.arange(2000), test_size=1 / 3, stratify=digit, random_state=0
+    )
     folds = RepeatedStratifiedKFold(n_splits=2, n_repeats=5, random_state=0)
 
     def accuracy(names, y, p):
@@ -46,13 +50,20 @@ def mfeat(folder: Path) -> None:
         own = stack[np.ix_(learning, learning)]
         runs = [
             cross_validate(
-                E.MKLClassifier("precomputed", p, C), own, y[learning], cv=folds, return_estimator=True, return_indices=True
+                E.MKLClassifier("precomputed", p, C),
+                own,
+                y[learning],
+                cv=folds,
+                return_estimator=True,
+                return_indices=True,
             )
             for C in PRICES
         ]
         best = max(runs, key=lambda run: run["test_score"].mean())
         fitted = zip(best["estimator"], best["indices"]["train"], strict=True)
-        return spread([100 * m.score(stack[np.ix_(test, learning[rows])], y[test]) for m, rows in fitted])
+        return spread(
+            [100 * m.score(stack[np.ix_(test, learning[rows])], y[test]) for m, rows in fitted]
+        )
 
     print_table(
         ["Task", "Views", "p = 1", "p = 2"],
@@ -79,7 +90,11 @@ def novelty(folder: Path) -> None:
     blood = pd.DataFrame(arff.loadarff(folder / "biomed/biomed.arff")[0]).dropna()
     cardio = loadmat(folder / "odds/cardio.mat")
     sets = {
-        "biomed": (blood[["ml", "m2", "m3", "m4"]].to_numpy(), (blood["class"] == b"carrier").to_numpy(), 100),
+        "biomed": (
+            blood[["ml", "m2", "m3", "m4"]].to_numpy(),
+            (blood["class"] == b"carrier").to_numpy(),
+            100,
+        ),
         "cardio": (cardio["X"], cardio["y"].ravel() == 1, 1000),
     }
     models = {
@@ -93,12 +108,23 @@ def novelty(folder: Path) -> None:
         fitted = np.random.default_rng(seed).permutation(np.flatnonzero(~novel))[:count]
         pipeline = make_pipeline(StandardScaler(), model).fit(X[fitted])
         values, novel = np.delete(pipeline.decision_function(X), fitted), np.delete(novel, fitted)
-        return roc_auc_score(novel, -values), np.mean(values[novel] < 0), np.mean(values[~novel] < 0)
+        return (
+            roc_auc_score(novel, -values),
+            np.mean(values[novel] < 0),
+            np.mean(values[~novel] < 0),
+        )
 
     print_table(
         ["Set", "Model", "AUC", "Abnormal found", "False alarms"],
         (
-            [name, label, *(spread(each, 3) for each in np.transpose([scores(model, *case, seed) for seed in range(10)]))]
+            [
+                name,
+                label,
+                *(
+                    spread(each, 3)
+                    for each in np.transpose([scores(model, *case, seed) for seed in range(10)])
+                ),
+            ]
             for name, case in sets.items()
             for label, model in models.items()
         ),
@@ -109,7 +135,9 @@ def concrete(folder: Path) -> None:
     frame = pd.read_csv(folder / "concrete/concrete.csv", header=None).to_numpy()
     X, y = frame[:, :-1], frame[:, -1]
     bank = [kn.RBF(0.1), kn.RBF(0.5), *kn.per_feature([kn.RBF(0.5), kn.RBF(8)], X)]
-    tuned = GridSearchCV(E.MKLRegressor(bank), {"C": [100, 1000]}, cv=KFold(3, shuffle=True, random_state=0))
+    tuned = GridSearchCV(
+        E.MKLRegressor(bank), {"C": [100, 1000]}, cv=KFold(3, shuffle=True, random_state=0)
+    )
     peer = TransformedTargetRegressor(svm.SVR(), transformer=StandardScaler())
     models = {
         "MKLRegressor()": E.MKLRegressor(),
@@ -122,7 +150,10 @@ def concrete(folder: Path) -> None:
     runs = {name: cross_validate(m, X, y, cv=folds, scoring=scoring) for name, m in models.items()}
     print_table(
         ["Model", "RMSE, MPa", "R²"],
-        ([name, spread(-run[f"test_{scoring[0]}"]), spread(run["test_r2"], 3)] for name, run in runs.items()),
+        (
+            [name, spread(-run[f"test_{scoring[0]}"]), spread(run["test_r2"], 3)]
+            for name, run in runs.items()
+        ),
     )
 
 

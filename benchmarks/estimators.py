@@ -45,13 +45,16 @@ def sparse_a9a(folder: Path):
 
 def contestants(name, arguments, peers=PEERS):
     models = {"kernelopt": getattr(estimators, name)(**arguments)}
-    return models | {key: getattr(PEERS[key], name)(cache_size=2000, **arguments) for key in peers}
+    classes = {key: getattr(PEERS[key], name) for key in peers if hasattr(PEERS[key], name)}
+    return models | {key: kind(cache_size=2000, **arguments) for key, kind in classes.items()}
 
 
 def gap_of(model, ours, X, y):
     """The duality gap of a model's coefficients, by kernelopt's certificate."""
-    if model is ours or len(ours.solutions_) > 1:
-        return f"{ours.gap_:.0e}" if model is ours else "-"
+    if hasattr(model, "gap_"):
+        return f"{model.gap_:.0e}"
+    if len(ours.solutions_) > 1:
+        return "-"
     coef = np.zeros(X.shape[0])
     coef[model.support_] = scipy.sparse.csr_array(model.dual_coef_).toarray()[0]
     data = ours.formulation_.prepare(ko.Data(ours.kernels_[0].gram(X), y))
@@ -65,6 +68,7 @@ def large(load, name, arguments, folder: Path, peers=PEERS, repeats=3) -> None:
     X, y = load(folder)
     y = None if name == "OneClassSVM" else y
     models = contestants(name, arguments, peers)
+    models["kernelopt, tol=1e-6"] = getattr(estimators, name)(tol=1e-6, **arguments)
     some = np.random.default_rng(0).permutation(X.shape[0])
     for model in models.values():  # Loads compiled code and starts threads.
         model.fit(X[some[:2500]], None if y is None else y[some[:2500]]).predict(X[:600])

@@ -1,9 +1,12 @@
 """scikit-learn's own conformance checks, on every estimator."""
 
+import numpy as np
 import pytest
 from sklearn.utils import estimator_checks as checks
 
-from kernelopt import estimators as E, formulations as F, kernels as kn
+from kernelopt import estimators as E
+from kernelopt import formulations as F
+from kernelopt import kernels as kn
 
 WEIGHTS_AS_REPEATS = (
     "It asks for seven digits, beyond the default tol, and the default kernel's scale takes no "
@@ -26,7 +29,11 @@ ESTIMATORS = [
 
 def expected_failures(estimator):
     if getattr(estimator, "kernel", None) == "precomputed":
-        names = ["check_classifiers_one_label_sample_weights", "check_estimators_dtypes", "check_positive_only_tag_during_fit"]
+        names = [
+            "check_classifiers_one_label_sample_weights",
+            "check_estimators_dtypes",
+            "check_positive_only_tag_during_fit",
+        ]
         return dict.fromkeys(names, NO_KERNEL)
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
     return dict.fromkeys(names, WEIGHTS_AS_REPEATS)
@@ -48,7 +55,6 @@ def test_check_estimator(estimator):
     [
         E.KernelClassifier(kernel=kn.RBF(0.2), multiclass="ovr", tol=1e-12),
         E.KernelRegressor(kernel=kn.RBF(0.2), tol=1e-12),
-        E.KernelNoveltyDetector(F.OneClass(0.3), kn.RBF(0.2), tol=1e-12),
         E.SVC(gamma=0.2, tol=1e-12),
         E.SVR(gamma=0.2, tol=1e-12),
         E.MKLClassifier([kn.RBF(0.2), kn.RBF(1)], p=float("inf"), tol=1e-12),
@@ -58,3 +64,13 @@ def test_check_estimator(estimator):
 def test_sample_weights_are_repeats(estimator):
     checks.check_sample_weight_equivalence_on_dense_data("estimator", estimator)
     checks.check_sample_weight_equivalence_on_sparse_data("estimator", estimator)
+
+
+def test_a_detectors_sample_weights_are_repeats():
+    # scikit-learn's check also compares labels on the boundary, where rounding decides them.
+    random = np.random.default_rng(0)
+    X, counts = random.standard_normal((30, 3)), random.integers(0, 4, 30)
+    model = E.KernelNoveltyDetector(F.OneClass(0.3), kn.RBF(0.2), tol=1e-12)
+    weighted = model.fit(X, sample_weight=counts).decision_function(X)
+    repeated = model.fit(X.repeat(counts, axis=0)).decision_function(X)
+    np.testing.assert_allclose(weighted, repeated, atol=1e-7)

@@ -18,7 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 import kernelopt as ko
-from kernelopt import estimators as E, formulations as F, kernels as kn
+from kernelopt import estimators as E
+from kernelopt import formulations as F
+from kernelopt import kernels as kn
 
 WINE, GRAPE = datasets.load_wine(return_X_y=True)
 X, Y = scale(WINE)[::2], GRAPE[::2]
@@ -171,7 +173,10 @@ def test_strings_and_tables_in_cross_validation():
     assert cross_val_score(E.SVC(kernel=spectrum), texts, Y, cv=3).mean() > 0.9
     noise = random.standard_normal(len(Y))
     bank = [spectrum.on("text"), kn.RBF(0.1).on("noise")]
-    for samples in (E.Views({"text": texts, "noise": noise}), pd.DataFrame({"text": texts, "noise": noise})):
+    for samples in (
+        E.Views({"text": texts, "noise": noise}),
+        pd.DataFrame({"text": texts, "noise": noise}),
+    ):
         search = GridSearchCV(E.MKLClassifier(bank), {"C": [1, 10]}, cv=3).fit(samples, Y)
         assert search.best_score_ > 0.9
         assert (search.best_estimator_.weights_[:, 0] > 0.8).all()
@@ -190,6 +195,30 @@ def test_the_default_bank_takes_categories():
     model = E.MKLClassifier().fit(frame, Y)
     assert model.score(frame, Y) == 1
     assert model.predict(frame[:1].assign(kind="unseen")).shape == (1,)
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
+def test_shared_weights(multiclass):
+    model = E.MKLClassifier(BANK, 2, multiclass=multiclass, shared_weights=True, tol=1e-7).fit(X, Y)
+    joint = ko.solve(F.SharedMKL(1, 2, multiclass), ko.Data(kn.matrices(BANK, X), Y), "clarabel")
+    assert_allclose(model.weights_, joint["weights"], atol=1e-2)
+    # At those weights, every task is a plain SVM.
+    kernel = sum(float(weight) * each for weight, each in zip(model.weights_, BANK, strict=True))
+    plain = E.KernelClassifier(kernel=kernel, multiclass=multiclass, tol=1e-9).fit(X, Y)
+    assert_allclose(model.decision_function(NEW), plain.decision_function(NEW), atol=1e-3)
+    cold = model.n_iter_
+    model.set_params(warm_start=True, probability=True).fit(X, Y)
+    assert model.n_iter_ < cold
+    assert np.mean(model.predict_proba(NEW).argmax(axis=1) == TRUTH) > 0.9
+
+
+def test_tasks_side_by_side_give_the_same_model(monkeypatch):
+    table, y = datasets.make_blobs(1800, 3, centers=4, cluster_std=3, random_state=0)
+    threaded = E.SVC().fit(table, y)
+    with pytest.warns(ko.NotCertifiedWarning, match="time limit"):
+        E.SVC(time_limit=1e-6).fit(table, y)
+    monkeypatch.setattr("kernelopt.estimators.runs.SIDE_BY_SIDE", ())
+    assert_allclose(E.SVC().fit(table, y).dual_coef_, threaded.dual_coef_, atol=1e-6)
 
 
 def test_mkl_regression_finds_the_view_that_matters():
@@ -212,7 +241,8 @@ def test_a_saved_model_holds_only_what_predicts(tmp_path):
     bank = [kn.RBF(1e-6), kn.Linear().on(0), 1e-3 * kn.RBF(1).on(slice(1, None))]
     model = E.MKLClassifier(bank).fit(table, table[:, 0] > 0)
     assert_array_equal(model.weights_, [0, 1, 0])
-    assert len(saved := pickle.dumps((model, table[:5]))) < table.nbytes / 20
+    saved = pickle.dumps((model, table[:5]))
+    assert len(saved) < table.nbytes / 20
     (tmp_path / "model").write_bytes(saved)
     script = "import pickle, sys; m, X = pickle.load(open(sys.argv[1], 'rb')); print(*m.predict(X))"
     output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)
@@ -289,7 +319,9 @@ def test_a_users_own_formulation():
         E.KernelRegressor(LeastSquares()).fit(X, Y)
 
 
-@pytest.mark.parametrize("formulation", [F.LPClassifier(10), F.HierarchicalMKL(1, np.inf, [0])], ids=repr)
+@pytest.mark.parametrize(
+    "formulation", [F.LPClassifier(10), F.HierarchicalMKL(1, np.inf, [0])], ids=repr
+)
 def test_other_classifiers(formulation):
     assert E.KernelClassifier(formulation, kn.RBF(0.1)).fit(X, Y).score(NEW, TRUTH) > 0.9
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from hypothesis import given, strategies as st
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets, svm
 from sklearn.base import clone
@@ -14,7 +15,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
 
 import kernelopt as ko
-from kernelopt import estimators as E, formulations as F, kernels as kn
+from kernelopt import estimators as E
+from kernelopt import formulations as F
+from kernelopt import kernels as kn
 
 KERNELS = [
     {},
@@ -63,7 +66,9 @@ def test_svr_and_one_class(arguments):
 @given(st.integers(0, 1000), st.integers(2, 6), st.booleans(), st.booleans())
 def test_weights_pairs_and_ties(seed, classes, sparse, break_ties):
     X, new, y, _ = blobs(classes, 80, seed)
-    X, new = (scipy.sparse.csr_array(np.where(abs(A) > 1.5, A, 0)) if sparse else A for A in (X, new))
+    X, new = (
+        scipy.sparse.csr_array(np.where(abs(A) > 1.5, A, 0)) if sparse else A for A in (X, new)
+    )
     weights = np.random.default_rng(seed).uniform(0.2, 3, len(y))
     shape = "ovr" if break_ties else "ovo"
     arguments = {"class_weight": {0: 3.0}, "decision_function_shape": shape, "C": 3}

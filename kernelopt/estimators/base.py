@@ -1,7 +1,5 @@
 """The one fit that every estimator shares."""
 
-import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,24 +11,23 @@ from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from kernelopt.core.checks import check_number
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.solution import Solution, Status
-from kernelopt.core.typing import Matrix, Point
+from kernelopt.core.typing import Matrix
 from kernelopt.estimators.containers import Stack
 from kernelopt.estimators.defaults import spread
 from kernelopt.estimators.expansion import Expansion
 from kernelopt.estimators.parameters import NestedParameters
-from kernelopt.estimators.tasks import Plan, Task
+from kernelopt.estimators.runs import Run
+from kernelopt.estimators.tasks import Plan
 from kernelopt.estimators.training import Training
+from kernelopt.formulations import SharedMKL
 from kernelopt.formulations.base import Formulation
-from kernelopt.formulations.machine import MarginClassifier
 from kernelopt.kernels.banks import as_bank
 from kernelopt.kernels.base import Kernel
 from kernelopt.kernels.radial import RBF
 from kernelopt.kernels.tiles import Samples
-from kernelopt.solving import solve
 
 
 class KernelEstimator(NestedParameters, ABC):
@@ -89,8 +86,6 @@ class KernelEstimator(NestedParameters, ABC):
         previous = getattr(self, "solutions_", []) if self.warm_start else []
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # A fit that fails must not leave half of each model.
-        if self.time_limit is not None:
-            check_number("time_limit", self.time_limit, above=0, allow_inf=True)
         y, training = self._targets(y), self._training(self._checked(X, reset=True))
         data = Data(training.bank, y, sample_weight)
         plan = self._plan(data)
@@ -102,7 +97,8 @@ class KernelEstimator(NestedParameters, ABC):
         if formulation.needs_psd:
             data.screen_psd()  # A matrix can be indefinite although each task's part is not.
         self.formulation_ = formulation
-        self._keep(training, data, plan, self._solve(training, plan.tasks, previous))
+        run = Run(formulation, self.backend, self.tol, self.time_limit, training, previous)
+        self._keep(run, data, plan, run.solve(plan))
         return self
 
     def _targets(self, y: Any) -> Any:
@@ -123,44 +119,19 @@ class KernelEstimator(NestedParameters, ABC):
             return [RBF(1 / spread(X))]
         return given_kernels(self.kernel)
 
-    def _solve(
-        self, training: Training, tasks: list[Task], previous: list[Solution]
-    ) -> list[Solution]:
-        deadline = time.perf_counter() + (self.time_limit or math.inf)
-
-        def solve_task(index: int) -> Solution:
-            rows, y, sample_weight = tasks[index]
-            data = Data(training.restricted(rows), y, sample_weight)
-            seconds = max((deadline - time.perf_counter()) / (len(tasks) - index), 1e-9)
-            start = self._start(previous[index], data) if len(previous) == len(tasks) else None
-            arguments = self.formulation_, data, self.backend, self.tol, seconds
-            return solve(*arguments, warm_start=start, progress=False if len(tasks) > 1 else None)
-
-        return [solve_task(index) for index in range(len(tasks))]
-
-    def _start(self, previous: Solution, data: Data) -> Point | None:
-        """Reuse a solution if it has the right shape. Samples added at the end start at 0."""
-        name, added = type(self.formulation_).__name__, data.labelled - previous.labelled
-        if previous.formulation != name or len(self._predictor(previous).expansion) != len(
-            data.grams
-        ):
-            return None
-        if added > 0 and isinstance(self.formulation_, MarginClassifier):
-            return {"alpha": np.pad(previous["alpha"], (0, added)), "weights": previous["weights"]}
-        return None if added else previous.variables
-
-    def _keep(self, training: Training, data: Data, plan: Plan, solutions: list[Solution]) -> None:
+    def _keep(self, run: Run, data: Data, plan: Plan, solutions: list[Solution]) -> None:
         predictors = [self._predictor(solution) for solution in solutions]
         table = plan.table([predictor.expansion for predictor in predictors])
-        self.solutions_, self.kernels_ = solutions, training.kernels
+        self.solutions_, self.kernels_ = solutions, run.training.kernels
         self.gap_ = max(solution.gap for solution in solutions)
         self.certified_ = all(solution.status is Status.CERTIFIED for solution in solutions)
         self.n_iter_ = max(solution.iterations for solution in solutions)
         variables = [predictor.variables for predictor in predictors]
         self.intercept_ = np.array([float(each.get("intercept", 0.0)) for each in variables])
         weights = np.array([each.get("weights", np.ones(len(table))) for each in variables])
-        self.weights_ = weights[0] if len(weights) == 1 else weights
-        self.expansion_ = Expansion.of(training, plan, table, self.intercept_)
+        shared = len(weights) == 1 or isinstance(run.formulation, SharedMKL)
+        self.weights_ = weights[0] if shared else weights
+        self.expansion_ = Expansion.of(run.training, plan, table, self.intercept_)
         self.support_ = self.expansion_.support
         if all("coef" in each for each in variables):
             table = plan.table([np.atleast_2d(each["coef"]) for each in variables])

@@ -1,6 +1,7 @@
 """Any two-class formulation, as a classifier for any labels."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ from kernelopt.core.typing import Indices, Matrix, Vector
 from kernelopt.estimators.base import KernelEstimator, as_input_error
 from kernelopt.estimators.calibration import Calibration, fit_sigmoid
 from kernelopt.estimators.choices import check_choice, check_flag
+from kernelopt.estimators.runs import Run
 from kernelopt.estimators.tasks import Contests, Plan
-from kernelopt.estimators.training import Training
 from kernelopt.formulations.base import Classifier, Formulation
 from kernelopt.formulations.svm import SVMDual
 
@@ -56,7 +57,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         Whether `fit` starts from the last solution: on the same samples, or with more at the end.
     """
 
-    family = Classifier
+    family: ClassVar[type[Formulation]] = Classifier
 
     def __init__(
         self,
@@ -113,20 +114,20 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
             raise InputError(f"class_weight must be finite and at least 0: {self.class_weight}.")
         return np.asarray(factors)
 
-    def _keep(self, training: Training, data: Data, plan: Plan, solutions: list[Solution]) -> None:
-        self.calibration_ = self._calibrate(training, data, plan) if self.probability else None
-        super()._keep(training, data, plan, solutions)
+    def _keep(self, run: Run, data: Data, plan: Plan, solutions: list[Solution]) -> None:
+        self.calibration_ = self._calibrate(run, data, plan) if self.probability else None
+        super()._keep(run, data, plan, solutions)
         self.n_support_ = np.diff(self.expansion_.ends, prepend=0)
 
-    def _calibrate(self, training: Training, data: Data, plan: Plan) -> Calibration:
+    def _calibrate(self, run: Run, data: Data, plan: Plan) -> Calibration:
         """Fit sigmoids to held-out values: on its own samples, a model is overconfident."""
         values = [np.zeros(len(task.rows)) for task in plan.tasks]
         for held_out in self._folds(plan):
             parts = [task.without(held_out) for task in plan.tasks]
-            solutions = self._solve(training, parts, [])
+            solutions = replace(run, previous=[]).solve(replace(plan, tasks=parts))
             for task, part, solution, out in zip(plan.tasks, parts, solutions, values, strict=True):
                 tested = held_out[task.rows]
-                out[tested] = training.values(solution, part.rows, task.rows[tested])
+                out[tested] = run.training.values(solution, part.rows, task.rows[tested])
         lines = [
             fit_sigmoid(out, np.asarray(task.y), data.sample_weight[task.rows])
             for task, out in zip(plan.tasks, values, strict=True)

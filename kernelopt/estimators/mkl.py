@@ -8,13 +8,14 @@ import numpy as np
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.estimators.base import KernelEstimator, as_input_error, given_kernels
-from kernelopt.estimators.choices import check_choice
+from kernelopt.estimators.choices import check_choice, check_flag
 from kernelopt.estimators.classifier import KernelClassifier
 from kernelopt.estimators.containers import Views, holds_views
 from kernelopt.estimators.defaults import default_bank, scaler_for, text_columns
 from kernelopt.estimators.regressor import KernelRegressor
-from kernelopt.formulations import LpMKL, MKLRegression
+from kernelopt.formulations import LpMKL, MKLRegression, SharedMKL
 from kernelopt.formulations.base import Formulation
+from kernelopt.formulations.machine import NormBounded
 from kernelopt.kernels import Kernel, per_view
 from kernelopt.kernels.views import as_table
 
@@ -73,9 +74,13 @@ class MKLClassifier(WithBank, KernelClassifier):
         The price of slack.
     multiclass
         "ovr" learns weights for each class, and "ovo" for each pair of classes.
+    shared_weights
+        Whether all those tasks learn one vector of weights together.
     class_weight, probability, random_state, backend, tol, time_limit, warm_start
         As for `KernelClassifier`.
     """
+
+    family = NormBounded
 
     def __init__(
         self,
@@ -84,6 +89,7 @@ class MKLClassifier(WithBank, KernelClassifier):
         C: float = 1.0,
         *,
         multiclass: str = "ovr",
+        shared_weights: bool = False,
         class_weight: Any = None,
         probability: bool = False,
         random_state: Any = None,
@@ -96,6 +102,7 @@ class MKLClassifier(WithBank, KernelClassifier):
         self.p = p
         self.C = C
         self.multiclass = multiclass
+        self.shared_weights = shared_weights
         self.class_weight = class_weight
         self.probability = probability
         self.random_state = random_state
@@ -105,6 +112,9 @@ class MKLClassifier(WithBank, KernelClassifier):
         self.warm_start = warm_start
 
     def _formulation(self, data: Data) -> Formulation:
+        check_flag("shared_weights", self.shared_weights)
+        if self.shared_weights and len(self.classes_) > 2:
+            return SharedMKL(self.C, self.p, self.contests_.sides)
         return LpMKL(self.C, self.p)
 
 
