@@ -24,10 +24,13 @@ ESTIMATORS = [
     E.OneClassSVM(),
     E.MKLClassifier(),
     E.MKLRegressor(),
+    E.KernelCompleter(),
 ]
 
 
 def expected_failures(estimator):
+    if isinstance(estimator, E.KernelCompleter):
+        return {"check_estimators_pickle": NO_KERNEL}
     if getattr(estimator, "kernel", None) == "precomputed":
         names = [
             "check_classifiers_one_label_sample_weights",

@@ -21,6 +21,7 @@ import kernelopt as ko
 from kernelopt import estimators as E
 from kernelopt import formulations as F
 from kernelopt import kernels as kn
+from kernelopt.formulations import similarity
 
 WINE, GRAPE = datasets.load_wine(return_X_y=True)
 X, Y = scale(WINE)[::2], GRAPE[::2]
@@ -342,3 +343,47 @@ def test_a_ball_measures_the_length_of_new_samples():
     assert_allclose(model.decision_function([[0, 0], [3, 0]]), [0.5, -4], atol=1e-4)
     with pytest.raises(ko.InputError, match=r"k\(x, x\)"):
         model.set_params(kernel="precomputed").fit(kn.Linear()(circle + 1))
+
+
+def similarities(width):
+    """An indefinite similarity between all the wines."""
+    return np.tanh(scale(WINE) @ scale(WINE).T / width + 1)
+
+
+@pytest.mark.parametrize(
+    ("formulation", "widths"),
+    [
+        (similarity.ProxyKernel(), [5]),
+        (similarity.SimilarityKernel(), [3, 10]),
+        (similarity.MultiSimilarityKernel(), [3, 10]),
+        (similarity.EigenbasisKernel(), [3, 10]),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_similarity_formulations_classify(formulation, widths):
+    whole, fitted, new = E.Stack([*map(similarities, widths)]), slice(0, None, 4), slice(1, None, 2)
+    with pytest.raises(ko.IndefiniteKernelError):
+        E.MKLClassifier("precomputed").fit(whole[fitted, fitted], GRAPE[fitted])
+    model = E.KernelClassifier(formulation, "precomputed", tol=1e-3, warm_start=True)
+    model.fit(whole[fitted, fitted], GRAPE[fitted])
+    assert model.score(whole[new, fitted], TRUTH) > 0.85
+    assert "kernel" in model.solutions_[0]
+    saved = pickle.loads(pickle.dumps(model))
+    assert "kernel" not in saved.solutions_[0]
+    assert_array_equal(saved.predict(whole[new, fitted]), model.predict(whole[new, fitted]))
+    assert saved.fit(whole[fitted, fitted], GRAPE[fitted]).certified_
+
+
+def test_completion_in_a_pipeline():
+    K = kn.RBF(0.05)(X)
+    gaps = np.triu(np.random.default_rng(0).random(K.shape) < 0.3, 1)
+    gaps |= gaps.T
+    given = np.where(gaps, np.nan, K)
+    pipeline = make_pipeline(E.KernelCompleter(), E.SVC(kernel="precomputed"))
+    assert cross_val_score(pipeline, given, Y, cv=3).mean() > 0.9
+    fitted, new = np.ix_(*[range(0, 89, 2)] * 2), np.ix_(range(1, 89, 2), range(0, 89, 2))
+    completer = E.KernelCompleter().fit(given[fitted])
+    errors = (completer.transform(given[new]) - K[new])[gaps[new]]
+    assert np.sqrt(np.mean(errors**2)) < K[new][gaps[new]].std() / 3
+    with pytest.raises(ko.InputError, match="no known entry"):
+        completer.transform(np.full((1, 45), np.nan))

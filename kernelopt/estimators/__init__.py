@@ -1,6 +1,7 @@
 """scikit-learn estimators for any formulation, kernel and back end."""
 
 from kernelopt.estimators.classifier import KernelClassifier
+from kernelopt.estimators.completion import KernelCompleter
 from kernelopt.estimators.containers import Stack, Views
 from kernelopt.estimators.mkl import MKLClassifier, MKLRegressor
 from kernelopt.estimators.novelty import KernelNoveltyDetector
@@ -11,6 +12,7 @@ __all__ = [
     "SVC",
     "SVR",
     "KernelClassifier",
+    "KernelCompleter",
     "KernelNoveltyDetector",
     "KernelRegressor",
     "MKLClassifier",

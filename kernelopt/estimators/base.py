@@ -45,7 +45,7 @@ class KernelEstimator(NestedParameters, ABC):
         The kernels used, and their weights: one row a task, if several learn their own.
     """
 
-    family: ClassVar[type[Formulation]]
+    family: ClassVar[type]
 
     def __init__(
         self,
@@ -89,7 +89,8 @@ class KernelEstimator(NestedParameters, ABC):
         y, training = self._targets(y), self._training(self._checked(X, reset=True))
         data = Data(training.bank, y, sample_weight)
         plan = self._plan(data)
-        if not isinstance(formulation := self._formulation(data), self.family):
+        formulation = self._formulation(data)
+        if not isinstance(formulation, self.family):
             raise InputError(
                 f"{type(self).__name__} takes a formulation that derives from "
                 f"kernelopt.{self.family.__name__}; got {formulation!r}."

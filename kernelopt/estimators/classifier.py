@@ -57,7 +57,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         Whether `fit` starts from the last solution: on the same samples, or with more at the end.
     """
 
-    family: ClassVar[type[Formulation]] = Classifier
+    family: ClassVar[type] = Classifier
 
     def __init__(
         self,
