@@ -90,7 +90,7 @@ def versus_scs(formulation, S, y, tol, seconds=SCS_SECONDS):
     with counting_decompositions() as counts:
         assert ko.solve(formulation, ko.Data(S, y), "mirror", tol).status == "certified"
     ours = race({"": lambda: ko.solve(formulation, ko.Data(S, y), "mirror", tol)})[""].seconds
-    scs = scs_at_the_same_gap(formulation, lambda: ko.Data(S, y), tol, seconds)
+    scs = scs_at_the_same_gap(formulation, lambda: ko.Data(S, y), tol, max(seconds, 4 * ours))
     over = "" if scs.gap <= tol else "> "
     ratio = f"{over}{scs.seconds / ours:.3g}"
     return f"{counts[0]} + {counts[1]}", ours, f"{over}{scs.seconds:.3g}", ratio
