@@ -99,6 +99,18 @@ def test_upper_bound_is_the_value_of_the_returned_model():
     K, coef = np.tensordot(solution["weights"], bank, 1), solution["coef"]
     loss = np.maximum(0, 1 - y * solution.decision_function(bank)).sum()
     assert solution.upper == pytest.approx(coef @ K @ coef / 2 + 2.0 * loss, rel=1e-10)
-    u = y * solution["alpha"]
-    dual = solution["alpha"].sum() - max(u @ each @ u for each in bank) / 2
+    alpha = solution.variables.get("witness", solution["alpha"])
+    u = y * alpha
+    dual = alpha.sum() - max(u @ each @ u for each in bank) / 2
     assert solution.lower == pytest.approx(dual, rel=1e-10)
+
+
+@pytest.mark.parametrize("backend", ["smo", "clarabel", "scs"])
+def test_alpha_belongs_to_the_predictor_on_an_ill_conditioned_kernel(backend):
+    X, y = blobs(30, seed=1)
+    K = mixed_bank(X)[0] + 1e6 * np.outer(X[:, 3], X[:, 3])
+
+    solution = ko.solve(F.SVMDual(), ko.Data(K, y), backend)
+
+    from_alpha = K @ (y * solution["alpha"]) + solution["intercept"]
+    np.testing.assert_allclose(from_alpha, solution.decision_function(K), atol=1e-6)

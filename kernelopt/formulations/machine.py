@@ -74,7 +74,7 @@ class KernelMachine(Formulation):
     def certify(self, data: Data, point: Point) -> Certificate:
         machine = self.machine(data)
         weights = machine.weight_set.repair(np.asarray(point["weights"], dtype=np.float64))
-        certificate = machine.certify(point["alpha"], point.get("coef"), weights)
+        certificate = machine.certify(point, weights)
         for combination in machine.weight_set.psd_combinations(weights):
             psd.check_combination(machine.bank, combination)
         return certificate

@@ -39,7 +39,7 @@ class FactorisedProblem(SVMProblem):
         if not failed_at:
             # The intercept is the multiple of the second column that brings the sum to 0.
             u[free] = solved[:, 0] - solved[:, 0].sum() / solved[:, 1].sum() * solved[:, 1]
-        yield self.machine.certify(u, None, np.ones(1))
+        yield self.machine.certify({"alpha": u}, np.ones(1))
 
 
 def least_squares(machine: Machine) -> SVMProblem:

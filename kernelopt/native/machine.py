@@ -4,7 +4,7 @@ minimise over weights   maximise over u in the box   targets'u - sum_i weights_i
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -107,13 +107,28 @@ class Machine:
         floor = FLOOR * self.weight_set.penalty(dual.reach**2) if self.box.total else 0.0
         return Certificate(point, self.lower_bound(dual), fit.value, floor)
 
-    def certify(self, alpha: Vector, coef: Vector | None, weights: Vector) -> Certificate:
-        """Compute the bounds afresh from any alpha, any coefficients and feasible weights."""
-        dual = primal = self.respond(self.box.repair(self.box.signs * alpha))
-        if coef is not None:
-            u = self.box.gather(np.nan_to_num(coef, posinf=0, neginf=0))
-            # A solver's coefficients are its dual point, unless it polished or rescaled them.
-            own, given = (self.box.spread(each, self.bank.size) for each in (dual.u, u))
-            if not np.allclose(given, own, rtol=1e-9, atol=0):
-                primal = self.respond(u)
-        return self.bounds(dual, primal, weights)
+    def certify(self, point: Point, weights: Vector) -> Certificate:
+        """Compute the bounds afresh from any "alpha", any "coef" and feasible weights.
+
+        In the result, "alpha" belongs to the predictor. If other multipliers gave the lower bound,
+        they are kept as "witness".
+        """
+        box, size = self.box, self.bank.size
+        dual = self.respond(box.repair(box.signs * witness(point)))
+        if point.get("coef") is None:
+            return self.bounds(dual, dual, weights)
+        u = box.gather(np.nan_to_num(point["coef"], posinf=0, neginf=0))
+        # A solver's coefficients are its dual point, unless it polished or rescaled them.
+        if np.allclose(box.spread(u, size), box.spread(dual.u, size), rtol=1e-9, atol=0):
+            return self.bounds(dual, dual, weights)
+        certificate = self.bounds(dual, self.respond(u), weights)
+        # Where a sample owns two variables, clipping leaves its coefficient on the one of its sign.
+        shared = np.hstack([part.spread(u[own], size)[part.rows] for own, part in box.parts])
+        alpha = box.signs * box.repair(shared) + 0.0
+        named = {**certificate.point, "alpha": alpha, "witness": certificate.point["alpha"]}
+        return replace(certificate, point=named)
+
+
+def witness(point: Point) -> Vector:
+    """The multipliers from which a point's lower bound comes."""
+    return np.asarray(point.get("witness", point["alpha"]))

@@ -15,7 +15,7 @@ import scipy.optimize
 from kernelopt.core import psd
 from kernelopt.core.certificate import Certificate
 from kernelopt.core.typing import EPSILON, Matrix, Point, Vector
-from kernelopt.native.machine import Machine
+from kernelopt.native.machine import Machine, witness
 from kernelopt.native.pencil import Pencil
 
 # PSD matrices of trace 1 lie within sqrt(2) of each other, in the Frobenius norm.
@@ -106,12 +106,12 @@ class SignedWeights:
 
     def certify(self, point: Point) -> Certificate:
         machine, weights = self.machine, self.repair(point["weights"])
-        certificate = machine.certify(point["alpha"], point.get("coef"), weights)
+        certificate = machine.certify(point, weights)
         if certificate.infeasible:
             return certificate
         given = point.get("multiplier", np.empty((machine.bank.size, 0)))
         vectors, cuts = self.cuts(np.asarray(given, dtype=np.float64).T)
-        bound = relax(self.plane(machine.box.signs * certificate.point["alpha"])[None], cuts)
+        bound = relax(self.plane(machine.box.signs * witness(certificate.point))[None], cuts)
         factor = vectors.T * np.sqrt(bound.of_cuts / self.budget)
         point = {**certificate.point, "multiplier": factor[:, bound.of_cuts > 0]}
         # The machine rounds each form upwards, which under a negative weight is the unsafe way.
