@@ -31,6 +31,7 @@ def spoiled(array, value, position=(3, 17)):
         (([K, spoiled(K, np.inf)], Y), "matrix 1 .* infinite"),
         ((K, spoiled(Y, np.nan, 4)), "y holds NaN"),
         ((K, ["a", None] * 10), "y holds NaN"),
+        ((K, ["a", np.nan] * 10), "y holds NaN"),
         ((K, np.ones(20)), "only one class"),
         ((K, np.arange(20) % 3), "3 classes"),
         ((K, Y[:-1]), "19 labels.*transductive=True"),

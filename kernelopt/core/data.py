@@ -193,10 +193,11 @@ def _as_labels(y: ArrayLike, size: int, transductive: bool) -> NDArray[Any]:
         )
     if labels.dtype.kind == "f":
         check_finite("y", labels)
-    elif labels.dtype.kind == "O":
-        from pandas import isna  # Slow to import, and only mixed labels need it.
+    elif labels.dtype.kind in "OSU":
+        from pandas import isna  # Slow to import, and only such labels need it.
 
-        check_finite("y", np.where(isna(labels), np.nan, 0.0))
+        # From y itself: among strings, NumPy has turned NaN into the text "nan".
+        check_finite("y", np.where(isna(np.array(y, dtype=object).ravel()), np.nan, 0.0))
     return labels
 
 

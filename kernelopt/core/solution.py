@@ -98,6 +98,10 @@ class Solution:
                 f"This {self.status} solution of {self.formulation} has no variable named "
                 f"'coef', so it cannot predict. {self.message}".strip()
             )
+        if np.ndim(self["coef"]) > 1:
+            raise InputError(
+                f"This solution holds several tasks: use {self.formulation}.split(solution)."
+            )
         return np.outer(self.variables.get("weights", 1.0), self["coef"])
 
     def decision_function(self, K_new: Any) -> Vector:
@@ -115,7 +119,11 @@ class Solution:
                 f"The model was trained on {len(expansion)} kernel matrices, but K_new holds "
                 f"{len(matrices)}. Pass one for each, in the same order."
             )
-        matrices = [m if hasattr(m, "shape") else real_array("K_new", m) for m in matrices]
+        # Lazy and sparse matrices multiply as they are.
+        matrices = [
+            m if hasattr(m, "shape") and not isinstance(m, np.ndarray) else real_array("K_new", m)
+            for m in matrices
+        ]
         shapes = {matrix.shape for matrix in matrices}
         # Unlabelled samples need no column if the model does not use them.
         widths = {expansion.shape[1]}
