@@ -6,6 +6,7 @@ from functools import cache
 import cvxpy as cp
 
 from kernelopt.backends.base import Backend, Job
+from kernelopt.backends.chunking import ChunkingBackend
 from kernelopt.backends.conic import ConicBackend, shape_of
 from kernelopt.backends.dialects import PIP_NAMES
 from kernelopt.backends.native import NATIVE_NAMES, NativeBackend
@@ -46,6 +47,8 @@ def choose(backend: str | Backend, job: Job) -> Iterator[Backend]:
 
 def _by_name(name: object) -> Backend:
     key = str(name).lower()
+    if key == ChunkingBackend.name:
+        return ChunkingBackend()
     if key in NATIVE_NAMES:
         return NativeBackend(key)
     if key in conic_names():
