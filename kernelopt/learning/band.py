@@ -1,0 +1,77 @@
+"""Solving an SVM for the variables near its margin, from a close guess."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kernelopt.core.gram import Gram
+from kernelopt.core.stored import StoredGram
+from kernelopt.core.typing import Indices, Mask, Vector
+from kernelopt.learning.sharing import rebalanced
+from kernelopt.native.box import Box
+from kernelopt.native.chunking import part_of
+from kernelopt.native.machine import Machine
+from kernelopt.native.smo import SMO
+
+SWEEPS = 3
+NEWTON_STEPS = 15
+# With fewer free variables SMO is quick anyway; with more, factorising costs too much.
+NEWTON_SIZES = range(150, 1500)
+# Damps a Newton step, by this much margin for a move across the whole box.
+DAMPING = 1e-2
+# A variable leaves its bound if its residual is above this share of the targets.
+PULL = 1e-3
+
+
+def solved_on(band: Indices, machine: Machine, u: Vector, known: Vector, free: Mask) -> Vector:
+    """Improve u on a band. Outside it u equals `known`, whose product costs nothing."""
+    box, inside = part_of(machine.box, band), u[band]
+    block = StoredGram(machine.bank[0].block(box.rows, box.rows))
+    outputs = machine.outputs(known)[0][band] + block.dot(inside - known[band])
+    box = replace(box, rows=np.arange(len(band)), total=float(inside.sum()))
+    found = None
+    if np.count_nonzero(free) in NEWTON_SIZES and box.softness is None:
+        found = _newton(block, box, inside, box.targets - outputs, free[band])
+    if found is None:
+        smo = SMO(block, replace(box, total=0.0), inside, outputs)
+        for _ in range(SWEEPS):
+            smo.sweep(math.inf)
+        found = smo.u
+    u = u.copy()
+    u[band] = found
+    return u
+
+
+def _newton(gram: Gram, box: Box, u: Vector, residuals: Vector, free: Mask) -> Vector | None:
+    """Put the free variables on the margin, revise which are free, and repeat.
+
+    From a close guess this takes a few steps, however badly SMO would crawl. It gives up, and
+    returns None, once the revisions grow.
+    """
+    pull, revisions = PULL * np.abs(box.targets).max(), math.inf
+    for _ in range(NEWTON_STEPS):
+        face = np.flatnonzero(free)
+        if not len(face):
+            break
+        K = box.face(gram, face)
+        K.flat[:: len(K) + 1] += DAMPING / (box.high - box.low)[face]
+        right = np.column_stack([residuals[face], np.ones(len(face))])
+        _, solved, failed_at = lapack.dposv(K.T, right, lower=True, overwrite_a=True)
+        if failed_at:
+            break
+        intercept = (solved[:, 0].sum() + u.sum() - box.total) / solved[:, 1].sum()
+        step = np.zeros(len(u))
+        step[face] = solved[:, 0] - intercept * solved[:, 1]
+        wanted, residuals = u + step, residuals - gram.dot(step)
+        u, urges = np.clip(wanted, box.low, box.high), residuals - intercept
+        leaving = u != wanted
+        entering = ~free & (np.abs(urges) > pull) & np.where(urges > 0, u < box.high, u > box.low)
+        before, revisions = revisions, int(np.sum(leaving | entering))
+        if revisions == 0:
+            return rebalanced(box, u)
+        if revisions > before + 2:
+            break
+        free, residuals = free ^ leaving ^ entering, residuals - gram.dot(u - wanted)
+    return None
