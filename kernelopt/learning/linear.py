@@ -12,6 +12,7 @@ from kernelopt.core.data import Data
 from kernelopt.core.solution import Solution, Status
 from kernelopt.core.typing import Indices, Matrix
 from kernelopt.estimators.classifier import KernelClassifier
+from kernelopt.estimators.runs import Run
 from kernelopt.estimators.tasks import Plan
 from kernelopt.estimators.training import Training
 from kernelopt.formulations.lagrangian import LagrangianSVM
@@ -61,7 +62,7 @@ class LinearSVC(KernelClassifier):
         gram = FeatureGram(X)
         return OnFeatures(Bank([gram]), [self.kernel], [gram])
 
-    def _keep(self, training: Training, data: Data, plan: Plan, solutions: list[Solution]) -> None:
+    def _keep(self, run: Run, data: Data, plan: Plan, solutions: list[Solution]) -> None:
         self.gap_ = max(solution.gap for solution in solutions)
         self.certified_ = all(solution.status is Status.CERTIFIED for solution in solutions)
         self.n_iter_ = max(solution.iterations for solution in solutions)
