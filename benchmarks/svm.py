@@ -14,6 +14,8 @@ from benchmarks.timing import main, peak_megabytes, print_table, race
 from kernelopt import formulations as F
 from kernelopt import kernels as kn
 
+# Looser than their default, which closes the gap ten times further than is asked of kernelopt.
+PEER_TOL = 5e-3
 HEADER = ["Solver", "Seconds", "Certified gap", "Times kernelopt"]
 
 
@@ -22,7 +24,7 @@ def contest(X, y, C, gamma, libsvm_repeats):
         return ko.solve(F.SVMDual(C), ko.Data(kn.RBF(gamma).gram(X[rows]), y[rows]))
 
     def peer(library):
-        return library.SVC(C=C, gamma=gamma, cache_size=2000).fit(X, y)
+        return library.SVC(C=C, gamma=gamma, cache_size=2000, tol=PEER_TOL).fit(X, y)
 
     def gap(result):
         if isinstance(result, ko.Solution):

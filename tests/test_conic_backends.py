@@ -383,7 +383,7 @@ def test_bad_build_points_at_the_term(model, words, backend):
 def test_sdp_of_order_200_is_refused_on_clarabel(monkeypatch):
     monkeypatch.setattr(Compiled, "__init__", None)
     X, y = blobs(200)
-    with pytest.raises(ko.TooLargeError, match=r"needs about 2\d\.\d GB.* Use backend='scs'"):
+    with pytest.raises(ko.TooLargeError, match=r"needs about 2\d\.\d GB.* or backend='scs'"):
         ko.solve(F.MKLSDP(nonneg=False), ko.Data(mixed_bank(X), y), "clarabel")
 
 
@@ -463,6 +463,7 @@ def test_auto_does_not_build_a_large_problem(monkeypatch):
 
 def test_auto_moves_on_when_a_solver_fails(monkeypatch):
     monkeypatch.setitem(DIALECTS, "clarabel", Dialect(defaults={"no_such_setting": 1}))
+    monkeypatch.setattr(F.MKLSDP, "reduce", ko.Formulation.reduce)
     solution = ko.solve(F.MKLSDP(nonneg=False), bank())
     assert (solution.backend, solution.status) == ("scs", "certified")
 

@@ -1,5 +1,7 @@
 """What the SVM and MKL formulations mean, checked through identities and other solvers."""
 
+import pickle
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -186,3 +188,23 @@ def test_hard_margin(formulation, backend):
     assert mixed.status == "infeasible"
     with pytest.raises(ko.InputError, match="cannot be separated"):
         mixed.predict(K)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("count", [3, 23])
+def test_bank_operations_match_numpy(count, dtype):
+    random = np.random.default_rng(0)
+    X, _ = blobs(150)
+    stack = np.array([rbf(X, X, gamma) for gamma in random.random(count)], dtype=dtype)
+    weights, coef = random.random(count).round(), random.standard_normal(150).round()
+    weights[:2] = 0.3, 0.0
+    rows, expected = np.array([7, 3, 149]), np.tensordot(weights, stack, 1) + 0.5 * np.eye(150)
+
+    bank = ko.Data(stack).grams
+    combined = bank.combine(weights, ridge=0.5)
+
+    np.testing.assert_allclose(bank.products(coef), stack @ coef, atol=1e-10)
+    np.testing.assert_allclose(combined.block(rows), expected[rows])
+    np.testing.assert_allclose(np.triu(combined.upper_triangle()), np.triu(expected))
+    np.testing.assert_allclose(combined.diagonal, expected.diagonal())
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(bank)).products(coef), bank.products(coef))

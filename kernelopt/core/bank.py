@@ -7,12 +7,13 @@ import numpy as np
 
 from kernelopt.core.gram import Gram
 from kernelopt.core.row_cache import CACHE_BYTES, RowCache
+from kernelopt.core.shelf import Shelf
 from kernelopt.core.stored import StoredGram
 from kernelopt.core.threads import parallel_map
 from kernelopt.core.typing import Matrix, Vector
 from kernelopt.core.weighted_sum import WeightedSum
 
-TILE_ENTRIES = 50_000
+MANY = 16
 
 
 class Bank:
@@ -36,7 +37,16 @@ class Bank:
         return name_in_bank(index, len(self))
 
     @cached_property
+    def shelf(self) -> Shelf | None:
+        """The matrices, if there are many, all stored alike."""
+        stored = [gram.matrix for gram in self if isinstance(gram, StoredGram)]
+        kinds = {(each.dtype, each.flags.writeable, each.flags.aligned) for each in stored}
+        return Shelf(stored) if len(kinds) == 1 and len(stored) == len(self) > MANY else None
+
+    @cached_property
     def diagonals(self) -> Matrix:
+        if self.shelf is not None:
+            return self.shelf.diagonals()
         return np.array([gram.diagonal for gram in self])
 
     @cached_property
@@ -45,6 +55,8 @@ class Bank:
 
     def products(self, coef: Vector) -> Matrix:
         """Return K_i @ coef for every kernel i, one a row."""
+        if self.shelf is not None:
+            return self.shelf.products(coef)
         entries = int(np.count_nonzero(coef)) * self.size
         return np.array(parallel_map(lambda gram: gram.dot(coef), self._grams, entries))
 
@@ -58,8 +70,10 @@ class Bank:
 
     def combine(self, weights: Vector, ridge: float = 0.0) -> WeightedSum:
         """Return the matrix sum_i weights_i K_i + ridge I, without forming it."""
-        terms = [(float(weights[i]), self._grams[i]) for i in np.flatnonzero(weights)]
-        return WeightedSum(terms, weights @ self.diagonals + ridge, ridge)
+        return WeightedSum(self, weights, ridge)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "shelf"}
 
 
 def name_in_bank(index: int, count: int) -> str:

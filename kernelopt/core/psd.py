@@ -81,10 +81,15 @@ def check_each(bank: Bank) -> None:
 def is_psd(gram: WeightedSum) -> bool:
     if gram.known_psd:
         return True
-    allowance = precision(gram) * max(gram.trace, 0.0)
+    trace = max(gram.trace, 0.0)
     if gram.size > LARGEST_FACTORISED:
-        return _lowest_ritz_value(gram) >= -allowance
-    return has_cholesky(gram.upper_triangle(), allowance)
+        return _lowest_ritz_value(gram) >= -precision(gram) * trace
+    # With hundreds of terms, finding their precision costs more than trying the strict test first.
+    if len(gram.terms) > gram.size and has_cholesky(
+        gram.upper_triangle(), DOUBLE_PRECISION * trace
+    ):
+        return True
+    return has_cholesky(gram.upper_triangle(), precision(gram) * trace)
 
 
 def has_cholesky(matrix: Matrix, shift: float) -> bool:

@@ -1,26 +1,35 @@
 """A weighted sum of kernel matrices, which is never formed unless asked for."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
 import numpy as np
 
 from kernelopt.core.gram import Gram
-from kernelopt.core.jit import compiled
+from kernelopt.core.shelf import add_four
 from kernelopt.core.threads import parallel_map, slices
 from kernelopt.core.typing import Indices, Matrix, Vector
 
+if TYPE_CHECKING:
+    from kernelopt.core.bank import Bank
+
 TILE_ENTRIES = 50_000
 
-Located = tuple[Matrix, Indices]
+Terms: TypeAlias = list[tuple[float, Gram]]
 
 
 class WeightedSum(Gram):
     """A weighted sum of Grams, plus a multiple of the identity, evaluated on demand."""
 
-    def __init__(self, terms: list[tuple[float, Gram]], diagonal: Vector, ridge: float) -> None:
-        self.terms = terms
+    def __init__(self, bank: "Bank", weights: Vector, ridge: float) -> None:
+        used = np.flatnonzero(weights)
+        self.terms = [(float(weights[i]), bank[i]) for i in used.tolist()]
         self.ridge = ridge
-        self.size = len(diagonal)
-        self.known_psd = all(weight >= 0 and gram.known_psd for weight, gram in terms)
-        self._summed_diagonal = diagonal
+        self.size = bank.size
+        self.known_psd = all(weight >= 0 and gram.known_psd for weight, gram in self.terms)
+        self._shelf, self._count = bank.shelf, len(used)
+        self._weights = np.array(weights, dtype=np.float64)
+        self._summed_diagonal = weights @ bank.diagonals + ridge
 
     def block(self, rows: Indices, columns: Indices | None = None) -> Matrix:
         if columns is None:
@@ -36,10 +45,16 @@ class WeightedSum(Gram):
 
     def _rows(self, rows: Indices, triangle: bool) -> Matrix:
         out = np.zeros((len(rows), self.size))
-        # Rows that have to be computed take memory, so only a few kernels' are held at a time.
-        batch = len(self.terms) if all(gram.keeps_rows for _, gram in self.terms) else 4
-        for terms in slices(len(self.terms), batch):
-            _add_terms(out, self.terms[terms], rows, triangle)
+        if (shelf := self._shelf) is not None:
+            weights = self._weights
+            _in_tiles(
+                lambda piece: shelf.add(out, piece, triangle, weights, rows), out, self._count
+            )
+        else:
+            # Rows that have to be computed take memory, so only a few kernels' are held at a time.
+            batch = self._count if all(gram.keeps_rows for _, gram in self.terms) else 4
+            for some in slices(self._count, batch):
+                _in_tiles(_adder(out, self.terms[some], rows, triangle), out, batch)
         out[np.arange(len(rows)), rows] += self.ridge
         return out
 
@@ -57,40 +72,24 @@ class WeightedSum(Gram):
         return any(gram.single_precision for _, gram in self.terms)
 
 
-def _add_terms(out: Matrix, terms: list[tuple[float, Gram]], rows: Indices, triangle: bool) -> None:
+def _adder(out: Matrix, terms: Terms, rows: Indices, triangle: bool) -> Callable[[slice], None]:
+    """Return a function that adds these terms to a piece of `out`."""
     # The last term fills up the last four, with weight 0.
     spare = -len(terms) % 4
     weights = np.array([weight for weight, _ in terms] + [0.0] * spare)
     located = [gram.locate(rows) for _, gram in terms]
     located += located[-1:] * spare
 
-    def fill(piece: slice) -> None:
+    def add(piece: slice) -> None:
         for k in range(0, len(located), 4):
-            _add_four(
+            add_four(
                 out, piece.start, piece.stop, triangle, weights[k : k + 4], *located[k : k + 4]
             )
 
-    # A tile of the result stays in cache while every term is added to it.
-    height = max(min(TILE_ENTRIES // out.shape[1], len(rows) // 4), 8)
-    parallel_map(fill, slices(len(rows), height), len(terms) * height * out.shape[1])
+    return add
 
 
-@compiled
-def _add_four(
-    out: Matrix,
-    first: int,
-    last: int,
-    triangle: bool,
-    weights: Vector,
-    *sources: Located,
-) -> None:
-    """Add rows of four matrices to out[first:last]. Four streams keep the memory bus full."""
-    (A, a_rows), (B, b_rows), (C, c_rows), (D, d_rows) = sources
-    p, q, r, s = weights
-    for i in range(first, last):
-        start = i if triangle else 0
-        a, b = A[a_rows[i], start:], B[b_rows[i], start:]
-        c, d = C[c_rows[i], start:], D[d_rows[i], start:]
-        target = out[i, start:]
-        for j in range(len(target)):
-            target[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+def _in_tiles(add: Callable[[slice], None], out: Matrix, term_count: int) -> None:
+    """A tile of the result stays in cache while every term is added to it."""
+    height = max(min(TILE_ENTRIES // out.shape[1], -(-len(out) // 2)), 8)
+    parallel_map(add, slices(len(out), height), term_count * height * out.shape[1])

@@ -3,6 +3,7 @@
 from kernelopt.formulations.completion import KernelCompletion
 from kernelopt.formulations.fisher import KernelFisher, MKLFisher
 from kernelopt.formulations.hulls import NearestPoints
+from kernelopt.formulations.lagrangian import LagrangianSVM
 from kernelopt.formulations.lp import LPClassifier, LPOneClass
 from kernelopt.formulations.mkl_hierarchical import HierarchicalMKL
 from kernelopt.formulations.mkl_norm import LpMKL, SimplexMKL
@@ -35,6 +36,7 @@ __all__ = [
     "KernelRidge",
     "LPClassifier",
     "LPOneClass",
+    "LagrangianSVM",
     "LpMKL",
     "MKLFisher",
     "MKLLearnedC",

@@ -46,7 +46,11 @@ class Linear(VectorKernel):
         return np.asarray(left.values @ (coef @ right.values))
 
     def features(self, samples: Points) -> Matrix | None:
-        return samples.dense() if samples.width <= len(samples) else None
+        if samples.width > len(samples):
+            return None
+        if samples.sparse:
+            require_memory(8.0 * len(samples) * samples.width, "A dense copy of the sparse samples")
+        return samples.dense()
 
 
 class OfInner(VectorKernel):

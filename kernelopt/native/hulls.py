@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
+from kernelopt.core.bank import Bank
 from kernelopt.core.certificate import Certificate
 from kernelopt.core.gram import Gram
 from kernelopt.core.typing import EPSILON, Mask, Vector
-from kernelopt.core.weighted_sum import WeightedSum
 from kernelopt.native.box import Box
 from kernelopt.native.boxes import reduced_hull
 from kernelopt.native.machine import Machine, Response
@@ -53,8 +53,7 @@ class HullProblem(NativeProblem):
         multiplier, outputs, best = start.upper, machine.outputs(u)[0], start
         while True:
             penalty = STIFFNESS * max(abs(multiplier), best.upper, best.floor)
-            diagonal = gram.diagonal + penalty * self.labels.diagonal
-            stiff = WeightedSum([(1.0, gram), (penalty, self.labels)], diagonal, 0.0)
+            stiff = Bank([gram, self.labels]).combine(np.array([1.0, penalty]))
             box = replace(machine.box, targets=(multiplier + 2 * penalty) * y)
             if u.any():
                 smo = SMO(stiff, box, u, outputs + penalty * (y @ u) * y)

@@ -11,12 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
-from kernelopt.core.bank import TILE_ENTRIES
 from kernelopt.core.certificate import Certificate
 from kernelopt.core.errors import InputError
 from kernelopt.core.gram import Gram
 from kernelopt.core.threads import slices
 from kernelopt.core.typing import EPSILON, Mask, Point, Vector
+from kernelopt.core.weighted_sum import TILE_ENTRIES
 from kernelopt.native.box import Box, Hinge
 
 # Prices within this many rounding errors of 0 count as 0 in a proof of infeasibility.
