@@ -118,8 +118,7 @@ A9A = {"C": 1, "gamma": 0.05}
 JOBS = {
     "magic": partial(large, magic, "SVC", {"C": 10, "gamma": 0.1}),
     "a9a-dense": partial(large, partial(table, name="a9a"), "SVC", A9A, peers=["oneDAL"]),
-    "a9a-sparse": partial(large, sparse_a9a, "SVC", A9A, peers=["oneDAL"]),
-    "a9a-libsvm": partial(large, sparse_a9a, "SVC", A9A, peers=["LIBSVM"], repeats=1),
+    "a9a-sparse": partial(large, sparse_a9a, "SVC", A9A, repeats=1),
     "letter": partial(large, letter, "SVC", {"C": 10}),
     "abalone": partial(large, abalone, "SVR", {"C": 10}),
     "one-class": partial(large, magic, "OneClassSVM", {"nu": 0.1}),

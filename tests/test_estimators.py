@@ -244,6 +244,7 @@ def test_a_saved_model_holds_only_what_predicts(tmp_path):
     assert_array_equal(model.weights_, [0, 1, 0])
     saved = pickle.dumps((model, table[:5]))
     assert len(saved) < table.nbytes / 20
+    assert_array_equal(pickle.loads(saved)[0].solution_["alpha"], model.solution_["alpha"])
     (tmp_path / "model").write_bytes(saved)
     script = "import pickle, sys; m, X = pickle.load(open(sys.argv[1], 'rb')); print(*m.predict(X))"
     output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)

@@ -20,6 +20,7 @@ from kernelopt.estimators.defaults import spread
 from kernelopt.estimators.expansion import Expansion
 from kernelopt.estimators.parameters import NestedParameters
 from kernelopt.estimators.runs import Run
+from kernelopt.estimators.saving import packed, unpacked
 from kernelopt.estimators.tasks import Plan
 from kernelopt.estimators.training import Training
 from kernelopt.formulations import SharedMKL
@@ -201,11 +202,15 @@ class KernelEstimator(NestedParameters, ABC):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave learned matrices out of a pickle: prediction does not use them."""
         state = dict(super().__getstate__())
         if "solutions_" in state:
-            state["solutions_"] = [_without_matrices(each) for each in self.solutions_]
+            state["solutions_"] = [packed(each) for each in self.solutions_]
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "solutions_" in state:
+            self.solutions_ = [unpacked(each) for each in state["solutions_"]]
 
 
 def given_kernels(kernel: Any) -> list[Kernel]:
@@ -228,10 +233,3 @@ def as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from error
 
 
-def _without_matrices(solution: Solution) -> Solution:
-    kept = {
-        name: value
-        for name, value in solution.variables.items()
-        if name == "kernel_coef" or (not isinstance(value, list) and np.ndim(value) < 2)
-    }
-    return replace(solution, variables=kept)
