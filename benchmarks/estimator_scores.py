@@ -78,7 +78,7 @@ def mfeat(folder: Path) -> None:
 def ten_digits(folder: Path) -> None:
     views, digit = digits(folder)
     X, new, y, truth = train_test_split(E.Views(views), digit, stratify=digit, random_state=0)
-    models = [E.MKLClassifier(), E.MKLClassifier(p=2)]
+    models = [E.MKLClassifier(), E.MKLClassifier(p=2), E.MKLClassifier(shared_weights=True)]
     rows = [[model, 100 * model.fit(X, y).score(new, truth)] for model in models]
     peer = make_pipeline(StandardScaler(), svm.SVC()).fit(np.hstack(list(X.values())), y)
     rows.append(["scikit-learn's SVC", 100 * peer.score(np.hstack(list(new.values())), truth)])

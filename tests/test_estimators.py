@@ -21,7 +21,6 @@ import kernelopt as ko
 from kernelopt import estimators as E
 from kernelopt import formulations as F
 from kernelopt import kernels as kn
-from kernelopt.formulations import similarity
 
 WINE, GRAPE = datasets.load_wine(return_X_y=True)
 X, Y = scale(WINE)[::2], GRAPE[::2]
@@ -62,10 +61,12 @@ def test_ten_classes_keep_their_labels(model, names):
 
 @pytest.mark.parametrize(
     "y",
-    [Y == 1, np.where(Y == 1, 0.5, -0.5), pd.Series(Y, dtype="category"), pd.Series(Y).map(str)],
+    [Y == 1, np.where(Y == 1, 0.5, -0.5), pd.Series(Y, dtype="category"), pd.Series(Y).map(str), pd.Series(Y, dtype="Int64")],
 )
 def test_other_kinds_of_label(y):
-    assert np.mean(E.SVC().fit(X, y).predict(X) == np.asarray(y)) > 0.95
+    predicted = E.SVC().fit(X, y).predict(X)
+    assert predicted.dtype == np.asarray(y).dtype
+    assert np.mean(predicted == np.asarray(y)) > 0.95
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,7 @@ def test_other_kinds_of_label(y):
     [
         ([*Y[:-1].tolist(), None], "NaN"),
         (np.array([*Y[:-1].tolist(), "a"], dtype=object), "mixes"),
+        ([*Y[:-1].tolist(), "a"], "mixes"),
         (Y[:-1], "same samples"),
         (X[:, 0], "continuous"),
         (0 * Y, "one class"),
@@ -321,11 +323,43 @@ def test_a_users_own_formulation():
         E.KernelRegressor(LeastSquares()).fit(X, Y)
 
 
+WRAPPERS = {
+    ko.Classifier: E.KernelClassifier,
+    ko.Regressor: E.KernelRegressor,
+    ko.NoveltyDetector: E.KernelNoveltyDetector,
+}
+ARGUMENTS = {"HierarchicalMKL": {"groups": [0, 0, 1]}}
+
+
 @pytest.mark.parametrize(
-    "formulation", [F.LPClassifier(10), F.HierarchicalMKL(1, np.inf, [0])], ids=repr
+    "name", [name for name in F.__all__ if issubclass(getattr(F, name), tuple(WRAPPERS))]
 )
-def test_other_classifiers(formulation):
-    assert E.KernelClassifier(formulation, kn.RBF(0.1)).fit(X, Y).score(NEW, TRUTH) > 0.9
+def test_every_formulation_predicts_as_its_solution_does(name):
+    formulation = getattr(F, name)(**ARGUMENTS.get(name, {}))
+    (wrapper,) = (each for base, each in WRAPPERS.items() if isinstance(formulation, base))
+    bank = BANK if "MKL" in name or name == "SVMRobust" else BANK[:1]
+    table, y = X[::3], 1.0 * (Y[::3] == 1)
+    model = wrapper(formulation, bank, tol=1e-3, warm_start=True).fit(table[:-2], y[:-2])
+    model = pickle.loads(pickle.dumps(model.fit(table, y))).fit(table, y)
+    values = getattr(model, "decision_function", model.predict)(NEW)
+    expected = model.solution_.decision_function(kn.matrices(bank, NEW, table))
+    assert model.certified_
+    assert_allclose(values, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("model", "samples", "message"),
+    [
+        (E.SVC(), {"view": X}, "several views"),
+        (E.MKLClassifier([X @ X.T]), X, "'precomputed'"),
+        (E.KernelClassifier(kernel="rbf"), X, "must be a Kernel"),
+        (E.MKLClassifier(), pd.DataFrame({"x": Y, "day": pd.date_range("2020", periods=89)}), "dates"),
+        (E.MKLClassifier(), [X, X[1:]], "same samples"),
+    ],
+)
+def test_samples_that_do_not_suit_the_kernel(model, samples, message):
+    with pytest.raises(ko.InputError, match=message):
+        model.fit(samples, Y)
 
 
 @pytest.mark.parametrize(
@@ -354,10 +388,10 @@ def similarities(width):
 @pytest.mark.parametrize(
     ("formulation", "widths"),
     [
-        (similarity.ProxyKernel(), [5]),
-        (similarity.SimilarityKernel(), [3, 10]),
-        (similarity.MultiSimilarityKernel(), [3, 10]),
-        (similarity.EigenbasisKernel(), [3, 10]),
+        (F.ProxyKernel(), [5]),
+        (F.SimilarityKernel(), [3, 10]),
+        (F.MultiSimilarityKernel(), [3, 10]),
+        (F.EigenbasisKernel(), [3, 10]),
     ],
     ids=lambda each: type(each).__name__,
 )

@@ -15,7 +15,7 @@ from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.solution import Solution, Status
 from kernelopt.core.typing import Matrix
-from kernelopt.estimators.containers import Stack
+from kernelopt.estimators.containers import Stack, holds_views
 from kernelopt.estimators.defaults import spread
 from kernelopt.estimators.expansion import Expansion
 from kernelopt.estimators.parameters import NestedParameters
@@ -109,7 +109,8 @@ class KernelEstimator(NestedParameters, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         with as_input_error():
-            return column_or_1d(y, warn=True)
+            # Given a Series, scikit-learn would turn pandas's own integers into floats.
+            return column_or_1d(np.asarray(y) if hasattr(y, "iloc") else y, warn=True)
 
     def _training(self, X: Any) -> Training:
         if self._precomputed:
@@ -160,6 +161,11 @@ class KernelEstimator(NestedParameters, ABC):
             if self._precomputed:
                 return self._checked_stack(X, reset)
             if self._takes_table(X):
+                if holds_views(X):
+                    raise InputError(
+                        "X holds several views. Say which one each kernel takes, with "
+                        "kernel.on(view), or use MKLClassifier() or MKLRegressor()."
+                    )
                 return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
             if len(getattr(X, "shape", ())) == 2:
                 validate_data(self, X, reset=reset, skip_check_array=True)
@@ -219,6 +225,8 @@ def given_kernels(kernel: Any) -> list[Kernel]:
             "kernel must be a Kernel, such as RBF(gamma=0.1) or Function(f), a list of them, or "
             f"'precomputed'; got {kernel!r}."
         )
+    if isinstance(kernel, np.ndarray | Stack) or holds_views(kernel):
+        raise InputError("Matrices go to fit, as X; in place of the kernel, pass 'precomputed'.")
     return as_bank(kernel)
 
 
@@ -229,6 +237,8 @@ def as_input_error() -> Iterator[None]:
         yield
     except InputError:
         raise
+    except np.exceptions.DTypePromotionError as error:
+        raise InputError("X has a column, such as dates, that is not numbers: convert it.") from error
     except ValueError as error:
         raise InputError(str(error)) from error
 

@@ -84,6 +84,13 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
     def _formulation(self, data: Data) -> Formulation:
         return SVMDual() if self.formulation is None else self.formulation
 
+    def _targets(self, y: Any) -> Any:
+        labels = super()._targets(y)
+        # NumPy turns a list of numbers and strings into strings, which are not the user's labels.
+        if labels.dtype.kind == "U" and isinstance(y, list | tuple):
+            _encoded(np.array(y, dtype=object))
+        return labels
+
     def _plan(self, data: Data) -> Plan:
         check_choice("multiclass", self.multiclass, ["ovo", "ovr"])
         check_flag("probability", self.probability)

@@ -12,7 +12,7 @@ from kernelopt.core.errors import InputError
 from kernelopt.core.typing import Matrix
 from kernelopt.estimators.base import as_input_error
 from kernelopt.estimators.parameters import NestedParameters
-from kernelopt.formulations.completion import KernelCompletion
+from kernelopt.formulations import KernelCompletion
 from kernelopt.solving import solve
 
 # Relative to the mean diagonal entry.
