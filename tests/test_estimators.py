@@ -61,7 +61,13 @@ def test_ten_classes_keep_their_labels(model, names):
 
 @pytest.mark.parametrize(
     "y",
-    [Y == 1, np.where(Y == 1, 0.5, -0.5), pd.Series(Y, dtype="category"), pd.Series(Y).map(str), pd.Series(Y, dtype="Int64")],
+    [
+        Y == 1,
+        np.where(Y == 1, 0.5, -0.5),
+        pd.Series(Y, dtype="category"),
+        pd.Series(Y).map(str),
+        pd.Series(Y, dtype="Int64"),
+    ],
 )
 def test_other_kinds_of_label(y):
     predicted = E.SVC().fit(X, y).predict(X)
@@ -353,7 +359,11 @@ def test_every_formulation_predicts_as_its_solution_does(name):
         (E.SVC(), {"view": X}, "several views"),
         (E.MKLClassifier([X @ X.T]), X, "'precomputed'"),
         (E.KernelClassifier(kernel="rbf"), X, "must be a Kernel"),
-        (E.MKLClassifier(), pd.DataFrame({"x": Y, "day": pd.date_range("2020", periods=89)}), "dates"),
+        (
+            E.MKLClassifier(),
+            pd.DataFrame({"x": Y, "day": pd.date_range("2020", periods=89)}),
+            "dates",
+        ),
         (E.MKLClassifier(), [X, X[1:]], "same samples"),
     ],
 )

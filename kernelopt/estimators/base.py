@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -238,8 +237,8 @@ def as_input_error() -> Iterator[None]:
     except InputError:
         raise
     except np.exceptions.DTypePromotionError as error:
-        raise InputError("X has a column, such as dates, that is not numbers: convert it.") from error
+        raise InputError(
+            "X has a column, such as dates, that is not numbers: convert it."
+        ) from error
     except ValueError as error:
         raise InputError(str(error)) from error
-
-
