@@ -1,6 +1,7 @@
 """Checks of parameters and arrays, worded for the person who gave them."""
 
 import math
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -34,6 +35,11 @@ def check_number(
     if at_least is not None:
         wanted += f" of at least {at_least:g}"
     raise InputError(f"{name} must be {wanted}{', or inf' if allow_inf else ''}; got {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}.")
 
 
 def check_flag(name: str, value: object) -> None:

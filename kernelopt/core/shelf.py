@@ -59,12 +59,10 @@ def add_four(
     (A, a_rows), (B, b_rows), (C, c_rows), (D, d_rows) = sources
     p, q, r, s = weights
     for i in range(first, last):
-        start = i if triangle else 0
-        a, b = A[a_rows[i], start:], B[b_rows[i], start:]
-        c, d = C[c_rows[i], start:], D[d_rows[i], start:]
-        target = out[i, start:]
-        for j in range(len(target)):
-            target[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+        a, b, c, d = a_rows[i], b_rows[i], c_rows[i], d_rows[i]
+        # Unsigned indices spare Numba its test for negative ones.
+        for j in range(np.uintp(i if triangle else 0), np.uintp(out.shape[1])):
+            out[i, j] += p * A[a, j] + q * B[b, j] + r * C[c, j] + s * D[d, j]
 
 
 @compiled

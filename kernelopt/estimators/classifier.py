@@ -10,13 +10,13 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
+from kernelopt.core.checks import check_choice, check_flag
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.solution import Solution
 from kernelopt.core.typing import Indices, Matrix, Vector
 from kernelopt.estimators.base import KernelEstimator, as_input_error
 from kernelopt.estimators.calibration import Calibration, fit_sigmoid
-from kernelopt.estimators.choices import check_choice, check_flag
 from kernelopt.estimators.runs import Run
 from kernelopt.estimators.tasks import Contests, Plan
 from kernelopt.formulations.base import Classifier, Formulation

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from kernelopt.core.checks import check_choice, check_flag
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.estimators.base import KernelEstimator, as_input_error, given_kernels
-from kernelopt.estimators.choices import check_choice, check_flag
 from kernelopt.estimators.classifier import KernelClassifier
 from kernelopt.estimators.containers import Views, holds_views
 from kernelopt.estimators.defaults import default_bank, scaler_for, text_columns

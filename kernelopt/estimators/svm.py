@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelopt import formulations
+from kernelopt.core.checks import check_choice, check_flag
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.typing import Indices, Matrix
 from kernelopt.estimators.base import KernelEstimator
-from kernelopt.estimators.choices import check_choice, check_flag
 from kernelopt.estimators.classifier import KernelClassifier
 from kernelopt.estimators.defaults import variance
 from kernelopt.estimators.novelty import KernelNoveltyDetector

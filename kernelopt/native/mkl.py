@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelopt.core.certificate import Certificate
-from kernelopt.core.checks import check_number
-from kernelopt.core.errors import InputError
+from kernelopt.core.checks import check_choice, check_number
 from kernelopt.core.typing import Vector
 from kernelopt.native.inner import InnerSVM, Solved
 from kernelopt.native.machine import Machine
@@ -39,8 +38,7 @@ class MKLProblem(NativeProblem):
     def mirror(
         self, request: Request, step: str = "adaptive", step_size: float = 1.0
     ) -> Iterator[Certificate]:
-        if step not in ("adaptive", "textbook"):
-            raise InputError(f"step must be 'adaptive' or 'textbook'; got {step!r}.")
+        check_choice("step", step, ["adaptive", "textbook"])
         check_number("step_size", step_size, above=0)
         geometry, (inner, start) = self.machine.weight_set.geometry, self._begin(request)
         if step == "textbook":
