@@ -12,9 +12,8 @@ import numpy as np
 
 from kernelopt.core.bank import Bank
 from kernelopt.core.certificate import Certificate
-from kernelopt.core.checks import check_number
+from kernelopt.core.checks import check_choice, check_number
 from kernelopt.core.data import Data
-from kernelopt.core.errors import InputError
 from kernelopt.core.stored import StoredGram
 from kernelopt.core.typing import EPSILON, Point
 from kernelopt.formulations.base import Classifier
@@ -107,8 +106,7 @@ class KernelFisher(Discriminant, SingleKernel):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        if self.penalty not in ("norm", "coef"):
-            raise InputError(f"penalty must be 'norm' or 'coef'; got {self.penalty!r}.")
+        check_choice("penalty", self.penalty, ["norm", "coef"])
 
     def build(self, data: Data) -> cp.Problem:
         (L,) = factors(data) if self.penalty == "norm" else [data.matrix[: data.labelled]]

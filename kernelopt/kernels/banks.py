@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kernelopt.core.checks import check_number
+from kernelopt.core.checks import check_choice, check_number
 from kernelopt.core.errors import InputError
 from kernelopt.kernels.base import Kernel
 from kernelopt.kernels.points import column_names
@@ -80,8 +80,7 @@ def scale(kernels: Kernels, by: str = "trace") -> list[Kernel]:
     by
         "trace" or "variance", as in `Kernel.scaled`; or "diagonal", as in `Kernel.normalized`.
     """
-    if by not in ("trace", "variance", "diagonal"):
-        raise InputError(f"by must be 'trace', 'variance' or 'diagonal'; got {by!r}.")
+    check_choice("by", by, ["trace", "variance", "diagonal"])
     return [k.normalized() if by == "diagonal" else k.scaled(by) for k in as_bank(kernels)]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelopt.core.checks import check_choice
 from kernelopt.core.errors import InputError
 from kernelopt.core.typing import Indices, Matrix, Vector
 from kernelopt.kernels.algebra import Wrapper, bracketed, doubles
@@ -96,8 +97,7 @@ class Scaled(Stretching):
     by: str = "trace"
 
     def __post_init__(self) -> None:
-        if self.by not in ("trace", "variance"):
-            raise InputError(f"by must be 'trace' or 'variance'; got {self.by!r}.")
+        check_choice("by", self.by, ["trace", "variance"])
 
     def stretch(self, inner: Samples, diagonal: Vector, training: Stretched | None) -> Stretched:
         scale = self._measure(inner, diagonal) if training is None else training.scale

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kernelopt.backends.base import Backend
-from kernelopt.core.checks import check_number
+from kernelopt.core.checks import check_choice, check_number
 from kernelopt.core.data import Data, Matrices
 from kernelopt.core.errors import InputError
 from kernelopt.core.gram import Gram
@@ -61,8 +61,7 @@ class ActiveLearner:
     ) -> None:
         if not isinstance(formulation, Classifier):
             raise InputError(f"Give a classifier, such as SVMDual(C=10); got {formulation!r}.")
-        if strategy not in ("nearest", "random"):
-            raise InputError(f"strategy must be 'nearest' or 'random'; got {strategy!r}.")
+        check_choice("strategy", strategy, ["nearest", "random"])
         check_number("patience", patience, at_least=1, whole=True)
         self.formulation, self.backend, self.tol = formulation, backend, tol
         self.patience, self.strategy = patience, strategy

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from kernelopt.core.certificate import Certificate
-from kernelopt.core.errors import InputError
+from kernelopt.core.checks import check_choice
 from kernelopt.core.spectrum import threads_for
 from kernelopt.native.problem import Method, NativeProblem, Request
 
@@ -29,8 +29,7 @@ class MatrixProblem(NativeProblem):
         return {"mirror": self.mirror}
 
     def mirror(self, request: Request, step: str = "adaptive") -> Iterator[Certificate]:
-        if step not in ("adaptive", "textbook"):
-            raise InputError(f"step must be 'adaptive' or 'textbook'; got {step!r}.")
+        check_choice("step", step, ["adaptive", "textbook"])
         iterates = self.adaptive(request) if step == "adaptive" else self.textbook(request)
         while True:
             with threads_for(self.order):

@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from kernelopt.core.checks import check_number
+from kernelopt.core.checks import check_choice, check_number
 from kernelopt.core.errors import InputError
 from kernelopt.core.typing import Indices, Matrix, Vector
 from kernelopt.kernels.base import Kernel
@@ -63,10 +63,7 @@ class Fisher(Kernel):
                 "model must be a model such as HMM(states=4), or a function from samples to "
                 f"their scores; got {self.model!r:.60}."
             )
-        if self.information not in ("identity", "empirical"):
-            raise InputError(
-                f"information must be 'identity' or 'empirical'; got {self.information!r}."
-            )
+        check_choice("information", self.information, ["identity", "empirical"])
         check_number("shrinkage", self.shrinkage, at_least=0)
         if self.shrinkage > 1:
             raise InputError(f"shrinkage must lie between 0 and 1; got {self.shrinkage!r}.")

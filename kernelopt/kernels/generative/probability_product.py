@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse
 
-from kernelopt.core.checks import check_finite, check_number, real_array
+from kernelopt.core.checks import check_choice, check_finite, check_number, real_array
 from kernelopt.core.errors import InputError
 from kernelopt.core.jit import compiled
 from kernelopt.core.psd import SINGLE_PRECISION
@@ -46,8 +46,7 @@ class ProbabilityProduct(Kernel):
 
     def __post_init__(self) -> None:
         check_number("rho", self.rho, above=0)
-        if self.family not in ("discrete", "gaussian"):
-            raise InputError(f"family must be 'discrete' or 'gaussian'; got {self.family!r}.")
+        check_choice("family", self.family, ["discrete", "gaussian"])
 
     @property
     def is_psd(self) -> bool:
