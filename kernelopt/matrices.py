@@ -91,11 +91,16 @@ def complete_samples(K: Matrices, auxiliary: Matrices) -> Matrix:
         )
     if not len(shared):
         raise InputError("No sample is present in both matrices, so nothing relates them.")
+    cross = source[np.ix_(absent, shared)]
+    if not (linked := cross.any(axis=1)).all():
+        raise InputError(
+            f"Nothing determines the entries of sample {absent[linked.argmin()]}: in auxiliary, it "
+            "has the value 0 with every sample that K has. Drop it, or use a wider kernel."
+        )
     completed, block = target.copy(), np.ix_(shared, shared)
     values, vectors = decompose(source[block])
     values = values.clip(min=0.0)
     scale, ridge = _calibrate(values, ((target[block] @ vectors) * vectors).sum(axis=0))
-    cross = source[np.ix_(absent, shared)]
     regression = (cross @ vectors / (values + ridge)) @ vectors.T
     unexplained = (
         source[np.ix_(absent, absent)] - regression @ cross.T + ridge * np.eye(len(absent))
@@ -124,6 +129,7 @@ def _with_absent(name: str, K: Matrices) -> tuple[Matrix, Mask]:
             f"In {name}, NaN must mark whole rows and columns, and not all of them. For single "
             "missing entries, use KernelCompletion."
         )
+    block.grams.title = name
     psd.check_each(block.grams)
     return matrix, present
 

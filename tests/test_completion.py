@@ -116,6 +116,20 @@ def test_nearest_correlation_matrix(backend):
     np.testing.assert_allclose(K.diagonal(), 1, atol=1e-13)
 
 
+def test_warm_start_saves_iterations():
+    nearest, data = KernelCompletion(unit_diagonal=True), ko.Data(reference().S[0])
+    cold = ko.solve(nearest, data, "mirror", tol=1e-7)
+    assert ko.solve(nearest, data, "mirror", warm_start=cold).iterations == 1
+
+
+@pytest.mark.parametrize("weight", [1e4, 1e6])
+def test_one_heavy_weight_acts_as_an_equality(weight):
+    data, weights = ko.Data(check_matrix()), 1 + weight * entry(0, 0, 30).toarray()
+    pinned = KernelCompletion(equalities=[(entry(0, 0, 30), data.matrix[0, 0])])
+    heavy = ko.solve(KernelCompletion(weights), data, "mirror")
+    assert heavy.objective == pytest.approx(ko.solve(pinned, data).objective, rel=1e-3)
+
+
 def test_nearest_psd_matrix_takes_one_step():
     S = reference().S[0]
     solution = ko.solve(KernelCompletion(), ko.Data(S))
@@ -143,6 +157,14 @@ def test_bounds_enclose_the_builders_optimum_from_good_and_bad_points(seed, cons
     if constrained:
         assert np.sum(A * good["kernel"]) == pytest.approx(A.trace(), abs=1e-10)
         assert np.sum(B * good["kernel"]) <= B.trace() + 1e-10
+
+
+@pytest.mark.parametrize("value", [1.0, -1.0])
+def test_a_correlation_of_one(value):
+    tie = KernelCompletion(unit_diagonal=True, equalities=[(entry(0, 1, 30), value)])
+    solution = ko.solve(tie, ko.Data(check_matrix()), "mirror")
+    assert solution.status == "certified"
+    assert solution["kernel"][0, 1] == pytest.approx(value)
 
 
 def test_constraints_that_leave_no_interior():
@@ -180,6 +202,15 @@ def test_absent_samples_come_from_another_source_and_feed_mkl():
     np.testing.assert_allclose(completed, matrices.complete_samples(K0, other), atol=1e-6)
     assert np.linalg.norm(completed[60:] - K[60:]) < 0.1 * np.linalg.norm(K[60:])
     assert ko.solve(F.MKLSOCP(), ko.Data([completed, other], y)).status == "certified"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("equalities", iter([])), ("inequalities", None), ("unit_diagonal", "False")],
+)
+def test_constraints_of_the_wrong_type(name, value):
+    with pytest.raises(ko.InputError, match=name):
+        ko.solve(KernelCompletion(**{name: value}), ko.Data(np.eye(3)))
 
 
 def test_two_sources_complete_each_other():
@@ -228,3 +259,12 @@ def complete(K0, **parameters):
 def test_refusals(attempt, message):
     with pytest.raises(ko.InputError, match=message):
         attempt(reference().K[0])
+
+
+def test_an_auxiliary_kernel_that_cannot_help_is_named():
+    K = np.eye(4)
+    K[3], K[:, 3] = np.nan, np.nan
+    with pytest.raises(ko.InputError, match="Nothing determines the entries of sample 3"):
+        ko.matrices.complete_samples(K, np.eye(4))
+    with pytest.raises(ko.IndefiniteKernelError, match=r"^auxiliary is indefinite"):
+        ko.matrices.complete_samples(K, 2 - np.eye(4))

@@ -144,3 +144,9 @@ def test_indefinite_kernel_is_refused_by_name():
     flawed[2, 7] = flawed[7, 2] = 1.5
     with pytest.raises(ko.IndefiniteKernelError, match="matrix 1"):
         ko.solve(FREE, ko.Data([X @ X.T, flawed], y))
+
+
+def test_a_hard_margin_with_weights_of_zero_is_certified():
+    check = reference()
+    data = ko.Data(check.K, check.y, sample_weight=1.0 * (np.arange(30) > 2))
+    assert ko.solve(F.MKLSDP(np.inf, nonneg=False), data, "clarabel").status == "certified"

@@ -194,3 +194,16 @@ def test_rank_one_update_with_repeated_poles_and_zeros(seed, log_size):
 def test_refusals(attempt, message):
     with pytest.raises(ko.InputError, match=message):
         attempt(reference().S, reference().y)
+
+
+def test_the_default_rho_ignores_a_constant_offset():
+    check = reference()
+    rhos = [ko.solve(ProxyKernel(), ko.Data(check.S[0] + c, check.y))["rho"] for c in (0, 100)]
+    assert rhos[1] == pytest.approx(rhos[0], rel=0.2)
+
+
+def test_raw_distances_are_refused():
+    positions = np.arange(6.0) ** 2
+    data = ko.Data(np.abs(positions[:, None] - positions), [0, 0, 0, 1, 1, 1])
+    with pytest.raises(ko.InputError, match=r"looks like distances.*from_distances"):
+        ko.solve(ko.formulations.SimilarityKernel(), data)

@@ -22,6 +22,7 @@ class Bank:
     def __init__(self, grams: Iterable[Gram]) -> None:
         self._grams = tuple(grams)
         self.size = self._grams[0].size
+        self.title = ""
 
     def __len__(self) -> int:
         return len(self._grams)
@@ -34,7 +35,7 @@ class Bank:
 
     def name(self, index: int) -> str:
         """What an error message calls one of the matrices."""
-        return name_in_bank(index, len(self))
+        return self.title or name_in_bank(index, len(self))
 
     @cached_property
     def shelf(self) -> Shelf | None:

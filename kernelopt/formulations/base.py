@@ -58,7 +58,8 @@ class Formulation(ABC):
             )
         if data.has_missing and not self.supports_missing_entries:
             raise InputError(
-                f"The matrix holds NaN, which {name} cannot take. Fill the missing entries first."
+                f"The matrix holds NaN, which {name} cannot take. Fill the missing entries first, "
+                "with KernelCompletion or kernelopt.matrices.complete_samples."
             )
         if self.needs_psd:
             data.screen_psd()

@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from kernelopt.core.certificate import Certificate
+from kernelopt.core.checks import check_flag
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.memory import require_memory
@@ -73,6 +74,11 @@ class KernelCompletion(Formulation):
     def check_parameters(self) -> None:
         if self.fill not in ("auto", "max_det", None):
             raise InputError(f"fill must be 'auto', 'max_det' or None; got {self.fill!r}.")
+        check_flag("unit_diagonal", self.unit_diagonal)
+        for name in ("equalities", "inequalities"):
+            # An iterator would be empty, and constrain nothing, in the next solve.
+            if not isinstance(pairs := getattr(self, name), Sequence):
+                raise InputError(f"{name} must be a list of pairs (A, b); got {pairs!r}.")
 
     def prepare(self, data: Data) -> CheckedData:
         if isinstance(data, CheckedData) and data.owner is self:

@@ -50,6 +50,8 @@ def linear_constraints(
     for name, pairs in (("equalities", equalities), ("inequalities", inequalities)):
         for index, pair in enumerate(pairs):
             row, bound = _constraint(f"{name}[{index}]", pair, size)
+            if unit_diagonal:
+                row, bound = _as_tie(row, bound, size, name == "equalities")
             rows.append(row)
             bounds.append(bound)
     is_inequality = np.arange(len(bounds)) >= len(bounds) - len(inequalities)
@@ -70,6 +72,18 @@ def _constraint(name: str, pair: Any, size: int) -> tuple[sparse.csr_array, floa
     if not (norm := float(np.linalg.norm(A.data))):
         raise InputError(f"A in {name} has no symmetric part, so it constrains nothing: drop it.")
     return sparse.csr_array(A.reshape(1, size**2) / norm), bound / norm
+
+
+def _as_tie(
+    row: sparse.csr_array, bound: float, size: int, is_equality: bool
+) -> tuple[sparse.csr_array, float]:
+    """Restate a correlation of 1 or -1 as v'Kv = 0, so that its null space v is found."""
+    i, j = np.divmod(row.indices, size)
+    extreme = abs((abs(bound) if is_equality else -bound) - 2**0.5) < 1e-15
+    if len(i) != 2 or i[0] == j[0] or not extreme:
+        return row, bound
+    diagonal = sparse.csr_array(([0.5, 0.5], ([0, 0], i * (size + 1))), row.shape)
+    return sparse.csr_array(diagonal - row / bound), 0.0
 
 
 def check_determined(model: CompletionModel, samples: Indices, has_auxiliary: bool) -> None:

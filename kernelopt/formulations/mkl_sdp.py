@@ -85,7 +85,7 @@ class MKLSDP(TraceBudget):
         weights = self._signed(data).repair(self.read_weights(data, values))
         basis, _ = self._on_common_range(data)
         # The block's multiplier is uu'/2 plus that of "K is PSD".
-        u = (data.y * values["alpha"]) @ basis[: data.labelled]
+        u = (data.y * values["alpha"] * (data.sample_weight > 0)) @ basis[: data.labelled]
         sizes, vectors = scipy.linalg.eigh(values["schur"][:-1, :-1] - np.outer(u, u) / 2)
         multiplier = basis @ vectors * np.sqrt(np.abs(sizes))
         return {**self.with_predictor(data, values["alpha"], weights), "multiplier": multiplier}

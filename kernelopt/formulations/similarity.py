@@ -11,6 +11,7 @@ from kernelopt.core.certificate import Certificate
 from kernelopt.core.checks import check_number
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
+from kernelopt.core.gram import Gram
 from kernelopt.core.losses import Loss, loss_named
 from kernelopt.core.memory import require_memory
 from kernelopt.core.spectrum import spectrum_of, threads_for
@@ -72,7 +73,9 @@ class KernelLearner(Classifier):
         """
         sets, count = self.kernel_sets(data), int(np.count_nonzero(data.sample_weight))
         traces = [each.trace or _positive_traces(data)[0] for each in sets]
-        lengths = np.sqrt(np.array(traces) / data.size)
+        shares = [_centred_share(gram) for gram in data.grams]
+        lengths = np.sqrt(np.array(traces) * np.reshape(shares, (len(sets), -1)).mean(axis=1))
+        lengths /= np.sqrt(data.size)
         cost = self.C * data.sample_weight.sum() / count
         alpha = 1 / (1 / cost + lengths.sum() ** 2)
         # The leak's Frobenius norm is its eigenvalue; its m^2 entries add up to m times that.
@@ -278,13 +281,24 @@ def _penalty(
 def _positive_traces(data: Data) -> list[float]:
     spectra = [spectrum_of(gram).values for gram in data.grams]
     for index, values in enumerate(spectra):
-        if not values[-1] > 1e-12 * -values[0]:
+        # Euclidean distances have a zero diagonal and exactly one positive eigenvalue.
+        hollow = data.size > 2 and not data.grams[index].diagonal.any()
+        if not values[-2 if hollow else -1] > 1e-12 * -values[0]:
+            fault = "looks like distances" if hollow else "has no positive eigenvalue"
             raise InputError(
-                f"{data.grams.name(index)} has no positive eigenvalue, so it gives the kernel no "
+                f"{data.grams.name(index)} {fault}, so it gives the kernel no "
                 "scale. Similarities must be larger for samples that are more alike; for "
                 "distances, use kernelopt.matrices.from_distances."
             )
     return [float(values.clip(min=0).sum()) for values in spectra]
+
+
+def _centred_share(gram: Gram) -> float:
+    """How much of the positive part's trace is not a constant, which the intercept makes idle."""
+    values, vectors = spectrum_of(gram)
+    positive = values.clip(min=0.0)
+    constant = positive @ vectors.sum(axis=0) ** 2 / gram.size
+    return max(1 - float(constant / (positive.sum() or 1.0)), 1e-9)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -31,9 +31,15 @@ class CompletionModel:
         return len(self.target)
 
     @cached_property
+    def typical_square(self) -> float:
+        """The median squared weight, which a few heavily trusted entries do not move."""
+        return float(np.median(self.squares[self.squares > 0], overwrite_input=True))
+
+    @cached_property
     def floor(self) -> float:
         """The optimum can be 0, so a gap is never measured against less than this."""
-        return 1e-6 * (inner(self.squares * self.target, self.target) or 1.0)
+        capped = np.minimum(self.squares, self.typical_square)
+        return 1e-6 * (inner(capped * self.target, self.target) or 1.0)
 
     @cached_property
     def scale(self) -> float:

@@ -37,7 +37,7 @@ class CompletionProblem(MatrixProblem):
         return self.model.size
 
     def adaptive(self, request: Request) -> Iterator[Certificate]:
-        return FadingFill(self.model, self.fill, request.tol).run()
+        return FadingFill(self.model, self.fill, request.tol).run(request.start or {})
 
     def textbook(self, request: Request) -> Iterator[Certificate]:
         """The upper bound is the best iterate's, and the lower that of the averaged gradient."""
@@ -77,7 +77,7 @@ class FadingFill:
         self.model = model
         self.fill = fill
         self.tol = tol
-        weight = float(model.squares.sum(dtype=np.float64) / np.count_nonzero(model.squares))
+        weight = model.typical_square
         self.strength = fill.first_strength(model, weight)
         self.least_step = self.step = 1 / (2 * weight)
         self.precision = working_precision(model.size, model.scale * weight**0.5, tol)
@@ -96,9 +96,19 @@ class FadingFill:
         if len(self.prices):
             self.couplings = self.step * self.model.constraints.couplings(self.mobility)
 
-    def run(self) -> Iterator[Certificate]:
+    def _start(self, earlier: Point) -> Matrix:
+        """Resume from an earlier point, unless a fill must follow its path from the beginning."""
+        target = self.fill.entries(self.model, self.strength)[1]
+        shapes = [np.shape(earlier.get(name, ())) for name in ("kernel", "multiplier", "prices")]
+        if self.strength or shapes != [target.shape, target.shape, self.prices.shape]:
+            return target
+        self.prices = self.model.constraints.repair_prices(earlier["prices"])
+        slack = earlier["multiplier"] + self.model.constraints.combine(self.prices)
+        return np.asarray(earlier["kernel"] - self.step * slack)
+
+    def run(self, warm_start: Point) -> Iterator[Certificate]:
         model, lower, upper, point = self.model, 0.0, math.inf, Point()
-        start = self.fill.entries(model, self.strength)[1].astype(self.precision)
+        start = self._start(warm_start).astype(self.precision)
         iterates = mirror_descent(self._evaluate, AndersonStep(self._restart), start)
         del start
         earlier = self.prices
