@@ -94,6 +94,12 @@ def test_bad_labels_leave_no_model(y, message):
         model.predict(X)
 
 
+def test_weights_that_sum_to_one_give_the_same_probabilities():
+    expected = E.SVC(probability=True).fit(X, Y).predict_proba(NEW)
+    model = E.SVC(C=len(Y), probability=True).fit(X, Y, np.full(len(Y), 1 / len(Y)))
+    assert_allclose(model.predict_proba(NEW), expected, atol=1e-2)
+
+
 def test_a_class_without_weight_is_left_out():
     weighted = E.SVC(gamma=0.1, tol=1e-9).fit(X, Y, sample_weight=1.0 * (Y != 1))
     without = E.SVC(gamma=0.1, tol=1e-9).fit(X[Y != 1], Y[Y != 1])
@@ -116,6 +122,14 @@ def test_nested_parameters_take_effect(model, name, bad):
     search = GridSearchCV(pipeline, {path: [bad, good]}, cv=3).fit(WINE, GRAPE)
     worse, better = search.cv_results_["mean_test_score"]
     assert worse < 0.7 < 0.9 < better
+
+
+@pytest.mark.parametrize("names", [["0", "1"], [0.0, 0.5], [False, True]])
+def test_class_weights_go_by_the_labels_as_they_are(names):
+    codes = (Y == 1).astype(int)
+    expected = svm.SVC(class_weight={0: 0.1}, tol=1e-9).fit(X, codes).decision_function(NEW)
+    model = E.SVC(class_weight={names[0]: 0.1}, tol=1e-8).fit(X, np.take(names, codes))
+    assert_allclose(model.decision_function(NEW), expected, atol=1e-3)
 
 
 def test_a_nested_name_that_reaches_nothing_is_refused():
@@ -146,6 +160,14 @@ def test_precomputed_banks_predict(arrange):
         model.predict(arrange(new[:2]))
     with pytest.raises(ko.InputError, match="column for each training sample"):
         model.predict(arrange([K[:, :-1] for K in new]))
+
+
+def test_a_precomputed_frame_must_keep_the_order_of_its_columns():
+    K = pd.DataFrame(BANK[0](X)).add_prefix("sample ")
+    model = E.SVC(kernel="precomputed").fit(K, Y)
+    assert model.score(K, Y) > 0.9
+    with pytest.raises(ko.InputError, match="same order"):
+        model.predict(K.iloc[:, ::-1])
 
 
 def test_an_indefinite_matrix_is_refused_even_if_each_pair_of_classes_is_fine():
@@ -236,6 +258,17 @@ def test_mkl_regression_finds_the_view_that_matters():
     model = E.MKLRegressor(kn.per_feature(kn.RBF(1), table)).fit(table[:120], y[:120])
     assert model.weights_[1] > 0.95
     assert model.score(table[120:], y[120:]) > 0.97
+
+
+def test_numbers_stored_as_objects_or_text_do_not_become_categories():
+    table, new = pd.DataFrame(X), pd.DataFrame(NEW)
+    expected = E.MKLClassifier().fit(table, Y).decision_function(new)
+    model = E.MKLClassifier().fit(table.astype(object), Y)
+    assert_allclose(model.decision_function(new.astype(object)), expected, atol=1e-2)
+    table[0] = ["?", *X[1:, 0].astype(str)]
+    with pytest.raises(ko.InputError, match="Column 0 holds text that is mostly numbers"):
+        model.fit(table, Y)
+    assert model.fit(table.astype({0: "category"}), Y).certified_
 
 
 def test_a_constant_model_has_no_support_vectors():
@@ -417,6 +450,12 @@ def test_similarity_formulations_classify(formulation, widths):
     assert "kernel" not in saved.solutions_[0]
     assert_array_equal(saved.predict(whole[new, fitted]), model.predict(whole[new, fitted]))
     assert saved.fit(whole[fitted, fitted], GRAPE[fitted]).certified_
+
+
+def test_completion_can_return_a_frame():
+    K = pd.DataFrame(BANK[0](X[:10])).add_prefix("sample ")
+    pipeline = make_pipeline(E.KernelCompleter()).set_output(transform="pandas")
+    pd.testing.assert_frame_equal(pipeline.fit_transform(K), K, atol=1e-3)
 
 
 def test_completion_in_a_pipeline():

@@ -42,6 +42,8 @@ def test_a_path_over_c_matches_libsvm():
     ("formulation", "parameter", "values", "kernels"),
     [
         (F.SVMPrimal(), "C", [*COSTS, np.inf], slice(1)),
+        (F.SVMSquaredHinge(), "C", COSTS, slice(1)),
+        (F.KernelRidge(), "C", COSTS, slice(1)),
         (F.EpsilonSVR(), "C", COSTS, slice(1)),
         (F.EpsilonSVR(), "epsilon", [0.01, 0.1, 0.5], slice(1)),
         (F.OneClass(), "nu", [0.1, 0.2, 0.5], slice(1)),

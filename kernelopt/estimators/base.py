@@ -186,6 +186,8 @@ class KernelEstimator(NestedParameters, ABC):
                 f"X holds {len(stack.matrices)} kernel matrices, but the model was fitted to "
                 f"{len(self.kernels_)}. Pass one for each, in the same order."
             )
+        if hasattr(X, "columns"):  # The names say which training sample each column belongs to.
+            validate_data(self, X, reset=reset, skip_check_array=True)
         return stack
 
     @property

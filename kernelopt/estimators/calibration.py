@@ -32,6 +32,8 @@ class Calibration:
 
 def fit_sigmoid(values: Vector, y: Vector, weights: Vector) -> tuple[float, float]:
     """Platt's fit: logistic regression, with targets drawn in so that the slope stays finite."""
+    # Weights count samples here. If they summed to 1, every target would be drawn in to near 1/2.
+    weights = weights / min(weights[weights > 0].mean(), 1.0)
     positives, negatives = weights[y > 0].sum(), weights[y < 0].sum()
     targets = np.where(y > 0, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     spread, shares = float(values.std()) or 1.0, weights / weights.sum()

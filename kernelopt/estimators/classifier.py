@@ -1,5 +1,6 @@
 """Any two-class formulation, as a classifier for any labels."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -7,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.model_selection import StratifiedKFold
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from kernelopt.core.checks import check_choice, check_flag
+from kernelopt.core.checks import check_choice, check_flag, real_array
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
 from kernelopt.core.solution import Solution
 from kernelopt.core.typing import Indices, Matrix, Vector
-from kernelopt.estimators.base import KernelEstimator, as_input_error
+from kernelopt.estimators.base import KernelEstimator
 from kernelopt.estimators.calibration import Calibration, fit_sigmoid
 from kernelopt.estimators.runs import Run
 from kernelopt.estimators.tasks import Contests, Plan
@@ -115,8 +115,15 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
             totals = np.bincount(codes, data.sample_weight)
             return np.asarray(totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf))
-        with as_input_error():
-            factors = compute_class_weight(self.class_weight, classes=classes, y=data.y)
+        given, labels = self.class_weight, classes.tolist()
+        keys = set(given) if isinstance(given, Mapping) else None
+        # A fold may lack a class. But a spare key beside a class without one is likely a slip.
+        if keys is None or (keys - set(labels) and set(labels) - keys):
+            raise InputError(
+                f"class_weight must be 'balanced', or a dict whose keys are among {labels}; got "
+                f"{given!r}."
+            )
+        factors = real_array("class_weight", [given.get(label, 1.0) for label in labels])
         if not (np.isfinite(factors) & (factors >= 0)).all():
             raise InputError(f"class_weight must be finite and at least 0: {self.class_weight}.")
         return np.asarray(factors)

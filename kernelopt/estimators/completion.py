@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.linalg
-from sklearn.base import TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernelopt.core.data import Data
@@ -19,7 +19,7 @@ from kernelopt.solving import solve
 RIDGE = 1e-3
 
 
-class KernelCompleter(TransformerMixin, NestedParameters):
+class KernelCompleter(OneToOneFeatureMixin, TransformerMixin, NestedParameters):
     """Fills in and repairs a precomputed kernel matrix, in which NaN marks a missing entry.
 
     `fit_transform` returns the completed matrix, which is also `kernel_`. `transform` takes rows

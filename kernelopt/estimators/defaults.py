@@ -3,14 +3,18 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
+from kernelopt.core.errors import InputError
 from kernelopt.kernels import RBF, Kernel, Linear
 
 # The bank's gammas, times the sum of the features' variances.
 WIDTHS = (0.125, 0.5, 2.0)
+# What pandas infers for numbers that are stored as objects.
+NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 def variance(X: Any, axis: int | None = None) -> Any:
@@ -39,12 +43,25 @@ def default_bank(X: Any) -> list[Kernel]:
 def text_columns(X: Any) -> list[int]:
     """The positions of a DataFrame's strings and categories."""
     dtypes = X.dtypes if hasattr(X, "columns") else ()
-    return [position for position, dtype in enumerate(dtypes) if dtype.kind == "O"]
+    objects = [position for position, dtype in enumerate(dtypes) if dtype.kind == "O"]
+    return [i for i in objects if pd.api.types.infer_dtype(X.iloc[:, i]) not in NUMBERS]
+
+
+def _refuse_measurements(column: Any) -> None:
+    """One stray "?" makes pandas read measurements as text. As categories they would be useless."""
+    numbers = pd.to_numeric(column.astype(object), errors="coerce").dropna()
+    if column.dtype != "category" and len(numbers) > len(column) / 2 and numbers.mod(1).any():
+        raise InputError(
+            f"Column {column.name!r} holds text that is mostly numbers. Convert it with "
+            "pandas.to_numeric or, if they do name categories, with astype('category')."
+        )
 
 
 def scaler_for(X: Any) -> Any:
     """A transformer that brings columns to one scale, and gives each category a column."""
     if text := text_columns(X):
+        for position in text:
+            _refuse_measurements(X.iloc[:, position])
         one_hot = OneHotEncoder(handle_unknown="ignore")
         return make_column_transformer((one_hot, text), remainder=StandardScaler())
     return MaxAbsScaler() if scipy.sparse.issparse(X) else StandardScaler()

@@ -28,8 +28,11 @@ class LinearSVC(KernelClassifier):
 
     Parameters
     ----------
-    C, class_weight
+    C
         As in scikit-learn.
+    class_weight
+        As for `KernelClassifier`. With more than two classes, a factor applies in every task;
+        in scikit-learn, only in that of its own class.
     tol
         The relative duality gap to prove.
     backend, time_limit, warm_start

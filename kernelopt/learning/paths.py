@@ -116,7 +116,7 @@ class CostGuide(Guide):
         # Scaling keeps u feasible, and keeps on its bound every variable that was on it.
         u = self.knots[-1].u * (C / self.knots[-1].C)
         for bound in (box.low, box.high):
-            u = np.where(np.abs(u - bound) <= 1e-12 * np.abs(bound), bound, u)
+            u = np.where(np.isclose(u, bound, rtol=1e-12, atol=0), bound, u)
         if not np.any((u != 0) & ((u == box.low) | (u == box.high))):
             return self.last  # With no multiplier at its bound, a larger C changes nothing.
         if len(self.knots) == 2 and isinstance(formulation, SingleKernel):
