@@ -143,3 +143,11 @@ def test_ctrl_c_leaves_no_traceback():
         _, errors = process.communicate()
     assert process.returncode in (130, -signal.SIGINT)
     assert errors == b""
+
+
+@pytest.mark.parametrize("name", sorted(classifiers()))
+def test_every_classifier_runs_by_name_and_predicts(name):
+    arguments = ["compare", "wine", "-f", name, "-b", "auto", "--rows", "40"]
+    lines = CliRunner().invoke(app, arguments).output.splitlines()
+    row = next(line for line in lines if "certified" in line and line.endswith(("%", "-")))
+    assert float(row.split()[-1].rstrip("%")) > 80

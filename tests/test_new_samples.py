@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.linalg import expm
+from scipy.sparse import csr_array
 from sklearn.mixture import GaussianMixture
 
 import kernelopt as ko
@@ -42,3 +43,8 @@ def test_lazy_matrices_convert_to_arrays():
     np.testing.assert_allclose(np.asarray(gram.cross(X[:3])), rbf(X[:3], X, 0.5))
     np.testing.assert_allclose(gram.stored().matrix, rbf(X, X, 0.5))
     assert gram.stored().known_psd
+
+
+def test_a_default_model_fitted_to_dense_rows_takes_sparse_ones():
+    model = ko.estimators.MKLClassifier().fit(X, X[:, 0] > 0)
+    np.testing.assert_allclose(model.decision_function(csr_array(X)), model.decision_function(X))

@@ -33,7 +33,7 @@ class Task:
         return Task(Data(average, self.data.y), [cross], self.answers)
 
     def accuracy(self, run: Run) -> float:
-        if run.solution is None or "coef" not in run.solution:
+        if run.solution is None or not {"coef", "kernel_coef"} & run.solution.variables.keys():
             return math.nan
         return float(np.mean(run.solution.predict(self.crosses) == self.answers))
 

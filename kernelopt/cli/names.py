@@ -9,6 +9,7 @@ from kernelopt import formulations
 from kernelopt.core.errors import InputError
 from kernelopt.formulations.base import Classifier, Formulation
 
+WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
 WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -16,7 +17,7 @@ def classifiers() -> dict[str, Any]:
     """Each classifier, by its name in lower case without "MKL": BlockL1MKL is block-l1."""
     kinds = [getattr(formulations, name) for name in formulations.__all__]
     return {
-        re.sub(r"(?<=.)([A-Z][a-z]|L\d)", r"-\1", kind.__name__.replace("MKL", "")).lower(): kind
+        WORD_START.sub("-", kind.__name__.replace("MKL", "")).lower(): kind
         for kind in kinds
         if isinstance(kind, type) and issubclass(kind, Classifier) and is_dataclass(kind)
     }

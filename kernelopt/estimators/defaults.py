@@ -65,3 +65,9 @@ def scaler_for(X: Any) -> Any:
         one_hot = OneHotEncoder(handle_unknown="ignore")
         return make_column_transformer((one_hot, text), remainder=StandardScaler())
     return MaxAbsScaler() if scipy.sparse.issparse(X) else StandardScaler()
+
+
+def rescaled(scaler: Any, X: Any) -> Any:
+    """Apply a fitted scaler. One fitted to a dense table centres, so it needs dense rows."""
+    densify = isinstance(scaler, StandardScaler) and scipy.sparse.issparse(X)
+    return scaler.transform(X.toarray() if densify else X)

@@ -11,7 +11,7 @@ from kernelopt.core.errors import InputError
 from kernelopt.estimators.base import KernelEstimator, as_input_error, given_kernels
 from kernelopt.estimators.classifier import KernelClassifier
 from kernelopt.estimators.containers import Views, holds_views
-from kernelopt.estimators.defaults import default_bank, scaler_for, text_columns
+from kernelopt.estimators.defaults import default_bank, rescaled, scaler_for, text_columns
 from kernelopt.estimators.regressor import KernelRegressor
 from kernelopt.formulations import LpMKL, MKLRegression, SharedMKL
 from kernelopt.formulations.base import Formulation
@@ -56,7 +56,7 @@ class WithBank(KernelEstimator):
                     f"The model was fitted to {_described(self.scalers_)}, but X holds "
                     f"{_described(tables)}."
                 )
-            scaled = {name: self.scalers_[name].transform(each) for name, each in tables.items()}
+            scaled = {name: rescaled(self.scalers_[name], each) for name, each in tables.items()}
         return scaled.get(WHOLE, scaled)
 
 

@@ -11,13 +11,13 @@ from kernelopt.core.certificate import Certificate
 from kernelopt.core.checks import check_number
 from kernelopt.core.data import Data
 from kernelopt.core.errors import InputError
-from kernelopt.core.gram import Gram
 from kernelopt.core.losses import Loss, loss_named
 from kernelopt.core.memory import require_memory
 from kernelopt.core.spectrum import spectrum_of, threads_for
 from kernelopt.core.typing import Point
 from kernelopt.formulations.base import Classifier
 from kernelopt.formulations.blocks import hinge, sample_costs
+from kernelopt.formulations.similarity_defaults import default_rhos, positive_traces
 from kernelopt.formulations.triangle import Triangle
 from kernelopt.native.box import Hinge
 from kernelopt.native.kernel_sets import Eigenbasis, KernelSet, Spectrahedron
@@ -57,34 +57,16 @@ class KernelLearner(Classifier):
         """The sets, targets, losses and prices, with every default worked out."""
         sets, losses = self.kernel_sets(data), self.losses(data)
         restricted = isinstance(sets[0], Eigenbasis)
-        rhos = self._default_rhos(data) if self.rho is None else _per_matrix("rho", self.rho, data)
+        if self.rho is None:
+            rhos = default_rhos(data, self.C, sets, losses)
+        else:
+            rhos = _per_matrix("rho", self.rho, data)
         terms = []
         for index, (gram, loss, rho) in enumerate(zip(data.grams, losses, rhos, strict=True)):
             spectrum = spectrum_of(gram)
             target = spectrum.values if restricted else gram.dense()
             terms.append(Term(index % len(sets), target, spectrum, loss, float(rho)))
         return SimilarityModel(Hinge.of(data.y, sample_costs(data, self.C)), sets, terms)
-
-    def _default_rhos(self, data: Data) -> list[float]:
-        """Price a leak of the labels at twice what it gains.
-
-        If each alpha is about a, adding y y' / (a m) to the kernel moves all m margins by 1, and
-        gains a m / 2. That matrix has one eigenvalue, 1 / a.
-        """
-        sets, count = self.kernel_sets(data), int(np.count_nonzero(data.sample_weight))
-        traces = [each.trace or _positive_traces(data)[0] for each in sets]
-        shares = [_centred_share(gram) for gram in data.grams]
-        lengths = np.sqrt(np.array(traces) * np.reshape(shares, (len(sets), -1)).mean(axis=1))
-        lengths /= np.sqrt(data.size)
-        cost = self.C * data.sample_weight.sum() / count
-        alpha = 1 / (1 / cost + lengths.sum() ** 2)
-        # The leak's Frobenius norm is its eigenvalue; its m^2 entries add up to m times that.
-        spread = 1 if isinstance(sets[0], Eigenbasis) else count
-        sizes = np.resize((lengths / lengths.sum()) ** 2 / alpha, len(data.grams))
-        return [
-            alpha * count / len(sizes) / (size * (spread if loss.order == 1 else 1)) ** loss.power
-            for size, loss in zip(sizes, self.losses(data), strict=True)
-        ]
 
     def build(self, data: Data) -> cp.Problem:
         model, m = self.model(data), data.size
@@ -191,7 +173,7 @@ class SimilarityKernel(KernelLearner):
         return [loss_named(name) for name in _per_matrix("loss", self.loss, data)]
 
     def traces(self, data: Data) -> list[float]:
-        return _positive_traces(data) if self.trace is None else [self.trace] * len(data.grams)
+        return positive_traces(data) if self.trace is None else [self.trace] * len(data.grams)
 
     def kernel_sets(self, data: Data) -> Sequence[KernelSet]:
         return [Spectrahedron(float(np.mean(self.traces(data))))]
@@ -276,29 +258,6 @@ def _penalty(
         links.append((difference == X).set_label(f"link{index}"))
         costs.append(term.rho * (cp.sum_squares(X) if loss.power == 2 else cp.norm(X, loss.order)))
     return cp.sum(costs), links
-
-
-def _positive_traces(data: Data) -> list[float]:
-    spectra = [spectrum_of(gram).values for gram in data.grams]
-    for index, values in enumerate(spectra):
-        # Euclidean distances have a zero diagonal and exactly one positive eigenvalue.
-        hollow = data.size > 2 and not data.grams[index].diagonal.any()
-        if not values[-2 if hollow else -1] > 1e-12 * -values[0]:
-            fault = "looks like distances" if hollow else "has no positive eigenvalue"
-            raise InputError(
-                f"{data.grams.name(index)} {fault}, so it gives the kernel no "
-                "scale. Similarities must be larger for samples that are more alike; for "
-                "distances, use kernelopt.matrices.from_distances."
-            )
-    return [float(values.clip(min=0).sum()) for values in spectra]
-
-
-def _centred_share(gram: Gram) -> float:
-    """How much of the positive part's trace is not a constant, which the intercept makes idle."""
-    values, vectors = spectrum_of(gram)
-    positive = values.clip(min=0.0)
-    constant = positive @ vectors.sum(axis=0) ** 2 / gram.size
-    return max(1 - float(constant / (positive.sum() or 1.0)), 1e-9)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -23,8 +23,9 @@ from kernelopt.native.features import FeatureGram
 class LinearSVC(KernelClassifier):
     """`LagrangianSVM` on the features as they are: the default model of scikit-learn's `LinearSVC`.
 
-    A dense table of doubles, or a CSR matrix, is read in place. The fitted model keeps `coef_`
-    and `intercept_`, and no support vectors. Each class is set against the rest.
+    A dense table of doubles, or a CSR matrix, is read in place. The fitted model predicts from
+    `coef_` and `intercept_`, and keeps no samples, though `solutions_` has a multiplier for each.
+    Each class is set against the rest.
 
     Parameters
     ----------
